@@ -1,0 +1,1 @@
+"""Records, tracks, manifests and stored frames: the truth on disk."""
