@@ -1,0 +1,1 @@
+"""Media in, records out. Nothing here knows of the store."""

@@ -1,0 +1,1 @@
+"""Caption, transcript and danmaku files."""

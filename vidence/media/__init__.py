@@ -1,0 +1,1 @@
+"""Sound and pictures out of media files, on the source's own clock."""

@@ -1,0 +1,154 @@
+"""Opening media, saying what it holds, and keeping account of how much of it could be read."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, BinaryIO, NamedTuple
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from vidence.errors import VidenceError
+
+MAX_PIXELS = 8192 * 8192
+Span = tuple[float, float]
+
+# FFmpeg will draw a text file as terminal art, and play a still image or a list of other files.
+_NOT_MEDIA = {"tty", "image2", "concat", "hls", "dash", "bin", "xbin", "adf", "idf"}
+_NO_OTHER_FILES = {"protocol_whitelist": "none"}
+_END_SLACK_SECONDS = 1.5
+
+
+class Chapter(NamedTuple):
+    start_seconds: float
+    end_seconds: float
+    title: str
+
+
+class MediaInfo(NamedTuple):
+    duration_seconds: float | None
+    tags: dict[str, str]
+    chapters: list[Chapter]
+    has_sound: bool
+    has_picture: bool
+
+
+class Media:
+    """Bytes that can be opened any number of times. PyAV gets a file object, never an address."""
+
+    def __init__(self, name: str, opener: Callable[[], AbstractContextManager[BinaryIO]]) -> None:
+        self.name = name
+        self._opener = opener
+
+    @contextmanager
+    def open(self) -> Iterator[InputContainer]:
+        with self._opener() as file:
+            try:
+                container = av.open(file, "r", container_options=_NO_OTHER_FILES, metadata_errors="replace")
+            except (av.FFmpegError, OSError) as error:
+                raise self.unreadable(f"it is damaged, cut short or not media ({error.strerror})") from error
+            with container:
+                yield container
+
+    def probe(self) -> MediaInfo:
+        with self.open() as container:
+            sound, picture = sound_stream(container), picture_stream(container)
+            kind = container.format.name
+            if kind in _NOT_MEDIA or kind.endswith("_pipe") or not (sound or picture):
+                raise self.unreadable("it holds no sound or moving picture")
+            if picture and picture.width * picture.height > MAX_PIXELS:
+                raise VidenceError("too_large", "source", f"{self.name} has a picture over 8192 by 8192 pixels.")
+            chapters = [
+                Chapter(float(c["start"] * c["time_base"]), float(c["end"] * c["time_base"]), c["metadata"]["title"])
+                for c in container.chapters()
+                if c["time_base"] and c["metadata"].get("title")
+            ]
+            tags = {name.lower(): value for name, value in container.metadata.items()}
+            return MediaInfo(duration_of(container), tags, chapters, sound is not None, picture is not None)
+
+    def unreadable(self, reason: str) -> VidenceError:
+        return VidenceError("bad_media", "source", f"{self.name} cannot be read: {reason}. Check that it plays.")
+
+
+def sound_stream(container: InputContainer) -> av.AudioStream | None:
+    """The original sound: not a dub, a commentary or a description of the picture."""
+    extras = Disposition.dub | Disposition.comment | Disposition.visual_impaired
+
+    def merit(stream: av.AudioStream) -> tuple[bool, ...]:
+        marks = stream.disposition
+        return bool(marks & Disposition.original), not marks & extras, bool(marks & Disposition.default)
+
+    return max((stream for stream in container.streams.audio if stream.codec_context), key=merit, default=None)
+
+
+def picture_stream(container: InputContainer) -> av.VideoStream | None:
+    """The largest moving picture. Cover art is not one."""
+    moving = (s for s in container.streams.video if s.codec_context and not s.disposition & Disposition.attached_pic)
+    return max(moving, key=lambda stream: stream.width * stream.height, default=None)
+
+
+def duration_of(container: InputContainer) -> float | None:
+    return container.duration / av.time_base if container.duration and container.duration > 0 else None
+
+
+def origin_of(container: InputContainer) -> float:
+    """The timestamp that a player shows as 0:00. Broadcast recordings start anywhere."""
+    return (container.start_time or 0) / av.time_base
+
+
+class StreamPass:
+    """One pass over a stream. Afterwards, `covered` says what was really decoded."""
+
+    def __init__(self, container: InputContainer, stream: Stream) -> None:
+        self._container, self._stream = container, stream
+        self._origin = origin_of(container)
+        self._start = self._reach = self._file_reach = 0.0
+        self._broken = False
+        self._decoded_any = False
+        self._stretches: list[Span] = []
+
+    def packets(self) -> Iterator["av.Packet[Any]"]:
+        # Without a length of its own, a short stream differs from a cut file only in how far the others go.
+        streams = [self._stream] if self._declared_end() else list(self._container.streams)
+        try:
+            for packet in self._container.demux(streams):
+                if packet.pts is not None and packet.time_base:
+                    end = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin
+                    self._file_reach = max(self._file_reach, end)
+                if packet.stream.index == self._stream.index:
+                    yield packet
+        except av.FFmpegError:
+            self._broken = True
+
+    def decode(self, packet: "av.Packet[Any]") -> Iterator[tuple[float, Any]]:
+        """Each frame with its time. A damaged packet is passed over, and leaves a hole in `covered`."""
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:
+            self._broken = True
+            return
+        for frame in frames:
+            seconds = self._reach if frame.time is None else max(0.0, frame.time - self._origin)
+            if self._broken and seconds - self._reach > _END_SLACK_SECONDS:
+                self._stretches.append((self._start, self._reach))
+                self._start = seconds
+            self._broken, self._decoded_any = False, True
+            self._reach = max(self._reach, seconds + float((frame.duration or 0) * (frame.time_base or 0)))
+            yield seconds, frame
+
+    @property
+    def covered(self) -> list[Span]:
+        """A stream that was read to its own end covers the rest of the file too: there is no more of it."""
+        if not self._decoded_any:
+            return []
+        duration = duration_of(self._container) or self._file_reach
+        reach = self._reach if self._broken else max(self._reach, self._file_reach)
+        whole = reach >= (self._declared_end() or duration) - _END_SLACK_SECONDS
+        stretches = [*self._stretches, (self._start, max(duration, self._reach) if whole else self._reach)]
+        return [(start, end) for start, end in stretches if end > start]
+
+    def _declared_end(self) -> float | None:
+        stream = self._stream
+        if not (stream.duration and stream.time_base):
+            return None
+        return float(((stream.start_time or 0) + stream.duration) * stream.time_base) - self._origin

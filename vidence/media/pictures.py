@@ -1,0 +1,114 @@
+"""Pictures the right way up, with their true timestamps."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from vidence.media.container import Media, StreamPass, origin_of, picture_stream
+
+Image = NDArray[np.uint8]
+"""Rows of blue-green-red pixels, or of grey ones."""
+
+_DECODE_ON_SECONDS = 3.0
+_TIME_SLACK_SECONDS = 0.0005  # records keep whole milliseconds, and their times must find the same frame again
+
+
+class Picture(NamedTuple):
+    """A frame, and the time for which a player shows it."""
+
+    start_seconds: float
+    end_seconds: float
+    image: Image
+
+
+def upright(frame: av.VideoFrame, image: Image) -> Image:
+    """Phones store the sensor's picture, and note how it was held."""
+    turns = round(frame.rotation / 90) % 4
+    return np.ascontiguousarray(np.rot90(image, turns)) if turns else image
+
+
+def to_image(frame: av.VideoFrame, pixel_aspect: float = 1.0) -> Image:
+    pixels = frame.to_ndarray(format="bgr24", width=round(frame.width * pixel_aspect), height=frame.height)
+    return upright(frame, np.asarray(pixels, np.uint8))
+
+
+def pixel_aspect(stream: av.VideoStream) -> float:
+    return min(4.0, max(0.25, float(stream.sample_aspect_ratio or 1)))
+
+
+def resized(image: Image, width: int, height: int) -> Image:
+    shrinking = width < 0.7 * image.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(image, (max(1, width), max(1, height)), interpolation=method), np.uint8)
+
+
+def fitted(image: Image, longest_side: int) -> Image:
+    """Shrunk if need be, never enlarged."""
+    height, width = image.shape[:2]
+    scale = longest_side / max(height, width)
+    return resized(image, round(width * scale), round(height * scale)) if scale < 1 else image
+
+
+def grey(image: Image) -> Image:
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)
+
+
+def to_jpeg(image: Image, quality: int = 85) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def from_bytes(content: bytes) -> Image | None:
+    image = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
+    return None if image is None else np.asarray(image, np.uint8)
+
+
+def pictures_at(media: Media, times: list[float]) -> Iterator[tuple[float, Picture]]:
+    """The frame on screen at each time, in time order. Times past where a file is cut off yield nothing."""
+    with media.open() as container:
+        stream = picture_stream(container)
+        if stream is None:
+            return
+        stream.thread_type = "AUTO"
+        frames: Iterator[tuple[float, float, av.VideoFrame]] = iter(())
+        shown = None
+        for time in sorted(times):
+            if shown is None or time > shown[1] + _DECODE_ON_SECONDS:
+                shown, frames = _seek(container, stream, time)
+            while shown and shown[1] <= time + _TIME_SLACK_SECONDS and (following := next(frames, None)):
+                shown = following
+            if shown and time <= shown[1] + _TIME_SLACK_SECONDS:
+                yield time, Picture(shown[0], shown[1], to_image(shown[2], pixel_aspect(stream)))
+
+
+_Shown = tuple[float, float, av.VideoFrame]
+
+
+def _seek(container: InputContainer, stream: av.VideoStream, time: float) -> tuple[_Shown | None, Iterator[_Shown]]:
+    """Containers without an index land late, so step back until the first frame is early enough."""
+    for lead in (0.0, 2.0, 20.0, time + 1):
+        try:
+            container.seek(int((time - lead + origin_of(container)) / (stream.time_base or 1)), stream=stream)
+        except av.FFmpegError:
+            continue
+        frames = _with_ends(StreamPass(container, stream))
+        first = next(frames, None)
+        if lead > time or (first and first[0] <= time + _TIME_SLACK_SECONDS):
+            return first, frames
+    frames = _with_ends(StreamPass(container, stream))
+    return next(frames, None), frames
+
+
+def _with_ends(stream: StreamPass) -> Iterator[_Shown]:
+    last = None
+    for packet in stream.packets():
+        for seconds, frame in stream.decode(packet):
+            if last:
+                yield last[0], seconds, last[1]
+            last = seconds, frame
+    if last:
+        yield last[0], max((end for _, end in stream.covered), default=last[0]), last[1]

@@ -1,0 +1,1 @@
+"""What a path or address names."""
