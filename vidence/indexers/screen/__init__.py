@@ -1,0 +1,1 @@
+"""Distinct frames, and the text on them."""

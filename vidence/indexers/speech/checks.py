@@ -1,0 +1,49 @@
+"""Whisper's failures: loops, words made up over noise, and speech passed over."""
+
+import re
+
+from vidence.indexers.speech.whisper import Decoded, Spoken
+from vidence.indexers.speech.windows import STEP_SECONDS, VOICED, Window
+
+_REPEATS = re.compile(r"(.{1,40}?)\1{2,}", re.DOTALL)
+_SHORTEST_LOOP_WORDS = 12
+_LONGEST_WORD_STEPS = int(2.5 / STEP_SECONDS)
+_USUAL_WORD_STEPS = int(0.3 / STEP_SECONDS)
+_LOST_TAIL_STEPS = int(1.2 / STEP_SECONDS)
+
+
+def is_noise(decoded: Decoded) -> bool:
+    return not decoded.tokens or (decoded.silence_probability > 0.6 and decoded.mean_log_probability < -1)
+
+
+def before_any_loop(words: list[Spoken], window: Window) -> list[Spoken]:
+    """People repeat themselves too, but then each repeat takes about as long to say as the others."""
+    symbols: dict[str, str] = {}
+    spoken = [(index, key) for index, word in enumerate(words) if (key := re.sub(r"\W", "", word.text).lower())]
+    for repeats in _REPEATS.finditer("".join(symbols.setdefault(key, chr(len(symbols))) for _, key in spoken)):
+        size = len(repeats[1])
+        bounds = [(spoken[first][0], spoken[first + size - 1][0]) for first in range(*repeats.span(), size)]
+        lengths = [_voiced_steps(window[words[first].first_step : words[last].end_step]) for first, last in bounds]
+        if len(repeats[0]) >= _SHORTEST_LOOP_WORDS and min(lengths) < max(0.6 * max(lengths), 3 * size):
+            return words[: bounds[0][0]]
+    return words
+
+
+def find_lost_speech(words: list[Spoken], window: Window) -> tuple[list[Spoken], list[Window]]:
+    """Speech that was passed over shows as an impossibly long word, or as voice after the last one.
+
+    Returns the words with such lengths mended, and the stretches that they had hidden.
+    """
+    mended, lost = [], []
+    for word in words:
+        if _voiced_steps(window[word.first_step : word.end_step]) > _LONGEST_WORD_STEPS:
+            start = word.end_step - _USUAL_WORD_STEPS
+            lost.append(window[word.first_step : start])
+            word = word._replace(first_step=start)
+        mended.append(word)
+    tail = window[words[-1].end_step if words else 0 :]
+    return mended, [*lost, tail] if _voiced_steps(tail) > _LOST_TAIL_STEPS else lost
+
+
+def _voiced_steps(window: Window) -> int:
+    return int((window.voice > VOICED).sum())

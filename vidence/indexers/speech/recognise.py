@@ -1,0 +1,105 @@
+"""Speech recognition over a whole file, streamed, with every core busy."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import NamedTuple
+
+from vidence.evidence.ranges import Range
+from vidence.evidence.records import Record
+from vidence.indexers.speech.checks import before_any_loop, find_lost_speech, is_noise
+from vidence.indexers.speech.cues import to_cues
+from vidence.indexers.speech.whisper import Encoded, Whisper
+from vidence.indexers.speech.windows import WINDOW_STEPS, Window, packed
+
+_SURE_OF_LANGUAGE = 0.9
+_ATTEMPTS = 3
+
+
+class Heard(NamedTuple):
+    """One batch's result. Batches come in time order."""
+
+    cues: list[Record]
+    unclear: list[Range]
+    """Voice that gave no believable words, however it was decoded."""
+    until_seconds: float
+    language: str
+    """The commonest so far."""
+
+
+class Recogniser:
+    def __init__(self, whisper: Whisper, language: str | None, workers: int) -> None:
+        self._whisper, self._language, self._workers = whisper, language, workers
+
+    def hear(self, windows: Iterable[Window]) -> Iterator[Heard]:
+        # Tasks start in order and wait only for earlier ones. The spare thread works while one waits.
+        pool = ThreadPoolExecutor(self._workers + 1, "speech")
+        pending: deque[Future[Heard]] = deque()
+        votes: Future[Counter[str]] | None = None
+        windows = iter(windows)
+        try:
+            while batch := [
+                pool.submit(self._whisper.encode, window, self._language)
+                for window in islice(windows, self._whisper.batch_size)
+            ]:
+                votes = pool.submit(_language_votes, batch, votes)
+                pending.append(pool.submit(self._hear_batch, batch, votes))
+                while pending and (pending[0].done() or len(pending) > self._workers + 1):
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _hear_batch(self, encoding: list[Future[Encoded]], votes: Future[Counter[str]]) -> Heard:
+        batch = [future.result() for future in encoding]
+        usual = votes.result().most_common(1)[0][0]
+        until = batch[-1].window.span[1]
+        languages = [_language_of(encoded, usual) for encoded in batch]
+        found, lost = self._decode(batch, languages, 0)
+        for attempt in range(1, _ATTEMPTS):
+            if not lost:
+                break
+            again = [
+                (self._whisper.encode(window, language), language)
+                for language in dict.fromkeys(language for _, language in lost)
+                for window in packed(window for window, spoken in lost if spoken == language)
+            ]
+            more, lost = self._decode([e for e, _ in again], [language for _, language in again], attempt)
+            found += more
+        return Heard(sorted(found, key=lambda cue: cue.span), [window.span for window, _ in lost], until, usual)
+
+    def _decode(
+        self, batch: list[Encoded], languages: list[str], attempt: int
+    ) -> tuple[list[Record], list[tuple[Window, str]]]:
+        """Cues, and the speech that they leave out."""
+        found: list[Record] = []
+        lost: list[tuple[Window, str]] = []
+        results = self._whisper.decode(batch, languages, attempt)
+        for encoded, language, decoded in zip(batch, languages, results, strict=True):
+            words = [] if is_noise(decoded) else self._whisper.words(encoded, language, decoded.tokens)
+            words, passed_over = find_lost_speech(before_any_loop(words, encoded.window), encoded.window)
+            found += to_cues(words, encoded.window)
+            lost += [(stretch, language) for stretch in passed_over]
+        return found, lost
+
+
+def spoken_language(whisper: Whisper, windows: list[Window]) -> str:
+    with ThreadPoolExecutor() as pool:
+        batch = [pool.submit(whisper.encode, window, None) for window in windows]
+        return _language_votes(batch, None).most_common(1)[0][0]
+
+
+def _language_votes(batch: list[Future[Encoded]], earlier: Future[Counter[str]] | None) -> Counter[str]:
+    votes = Counter(earlier.result()) if earlier else Counter[str]()
+    for encoded in (future.result() for future in batch):
+        for language, share in encoded.languages.items():
+            votes[language] += round(share * len(encoded.window))
+    return votes
+
+
+def _language_of(encoded: Encoded, usual: str) -> str:
+    """Told the wrong language, Whisper translates. So a window that is plainly in another one keeps it."""
+    language, share = max(encoded.languages.items(), key=lambda pair: pair[1])
+    return language if share > _SURE_OF_LANGUAGE and len(encoded.window) > WINDOW_STEPS / 10 else usual

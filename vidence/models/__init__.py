@@ -1,0 +1,1 @@
+"""Published models: fetched, converted once and cached."""

@@ -1,0 +1,70 @@
+"""Transformer encoders as ONNX graphs, built from published weights.
+
+On a CPU, ONNX Runtime runs an encoder about twice as fast as CTranslate2, chiefly through its fused attention.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from vidence.models.hub import Weights
+
+_FUSED = {"DynamicQuantizeMatMul", "Gelu", "MatMulNBits", "MultiHeadAttention"}
+_BLOCK = 128
+
+
+class Graph:
+    """Each method adds nodes, and returns the name of their result."""
+
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
+        result = f"value{len(self._nodes)}"
+        domain = "com.microsoft" if operator in _FUSED else ""
+        self._nodes.append(helper.make_node(operator, names, [result], domain=domain, **attributes))
+        return result
+
+    def layer(self, operator: str, value: str, name: str, **attributes: Any) -> str:
+        return self.node(operator, value, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"], **attributes)
+
+    def linear(self, value: str, name: str, outliers: bool = False) -> str:
+        """An 8-bit layer. An input with `outliers` is scaled block by block, which is slower but keeps its detail."""
+        matrix = self.weights[f"{name}.weight"]
+        rows, columns = matrix.shape
+        bias = self.weights.get(f"{name}.bias", np.zeros(rows, np.float32))
+        if not outliers:
+            levels, scales = quantised(matrix)
+            return self.node("DynamicQuantizeMatMul", value, levels.T, scales, "", bias)
+        levels, scales = quantised(matrix.reshape(rows, -1, _BLOCK))
+        unsigned = (levels.astype(np.int16) + 128).astype(np.uint8)
+        shape = {"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK}
+        return self.node("MatMulNBits", value, unsigned, scales.ravel(), "", "", bias, accuracy_level=4, **shape)
+
+    def save(self, path: Path, inputs: dict[str, type], result: str) -> None:
+        declared = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), None)
+            for name, kind in inputs.items()
+        ]
+        outputs = [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)]
+        graph = helper.make_graph(self._nodes, path.stem, declared, outputs, self._constants)
+        operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        path.write_bytes(helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString())
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(array, order="C"), name))
+        return name
+
+
+def quantised(array: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Levels, and one scale for each run along the last axis."""
+    scales = np.maximum(np.maximum(array.max(axis=-1), -array.min(axis=-1)), 1e-12) / 127
+    levels = array / scales[..., None]
+    return np.rint(levels, out=levels).astype(np.int8), scales.astype(np.float32)
