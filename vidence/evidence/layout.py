@@ -52,3 +52,9 @@ def shared_area(one: Box, other: Box) -> float:
     down = min(one[3], other[3]) - max(one[1], other[1])
     smaller = min((box[2] - box[0]) * (box[3] - box[1]) for box in (one, other))
     return across * down / smaller if across > 0 and down > 0 else 0.0
+
+
+def same_line(glimpse: Record, line: Record) -> bool:
+    """Whether a line read from one frame is this longer-lasting one, however its letters were read."""
+    middle = sum(glimpse.span) / 2
+    return line.overlaps(middle, middle) and shared_area(_box(glimpse), _box(line)) > 0.5

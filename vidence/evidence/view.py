@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple
 
+from vidence.evidence.layout import same_line
 from vidence.evidence.manifest import Manifest, Track
 from vidence.evidence.ranges import Range, covers, gaps, longest
 from vidence.evidence.records import SPEECH, Kind, Origin, Record
@@ -65,9 +66,13 @@ class Evidence:
             if covered:
                 visible[track.id] = [r for r in self.records[track.id] if not covers(covered, sum(r.span) / 2)]
         seen: set[str] = set()
-        for track in self.tracks("comment", "chapter", "metadata", "frame", "ocr"):
+        for track in self.tracks("comment", "frame"):
             visible[track.id] = [record for record in self.records[track.id] if record.id not in seen]
             seen.update(record.id for record in visible[track.id])
+        scanned = [r for t in self.tracks("ocr") if t.provenance.precision == "sample" for r in self.records[t.id]]
+        for track in self.tracks("ocr"):
+            if track.provenance.precision == "frame":  # read from single frames, perhaps before the scan
+                visible[track.id] = [r for r in self.records[track.id] if not any(same_line(r, s) for s in scanned)]
         return visible
 
     @cached_property

@@ -8,6 +8,7 @@ from vidence.indexers.captions.cues import Parsed, cue
 
 ASS_SECTION = re.compile(r"^\s?\[(?:Script Info|Events)\]", re.M | re.I)
 _ASS_STYLE = re.compile(r"^Style:.*", re.M)  # of no use here, and often malformed
+_SSA_MARK = re.compile(r"^Dialogue: *Marked=\d", re.M)  # where ASS has a layer
 LRC_LINE = re.compile(r"^[ \t]*((?:\[\d{1,4}:\d\d(?:[.:]\d{1,3})?\] ?)+)(.*)", re.M)
 _LRC_STAMP = re.compile(r"(\d+):(\d\d)(?:[.:](\d+))?")
 _LRC_WORD_TIME = re.compile(r"[<\[]\d+:\d\d(?:[.:]\d+)?[>\]]")
@@ -18,7 +19,7 @@ _UNCLOSED_OVERRIDE = re.compile(r"\{[^{}\\]*(?:\{|\\)[^}]*$")
 
 def parse_ass(text: str) -> Parsed:
     try:
-        events = pysubs2.SSAFile.from_string(_ASS_STYLE.sub("", text), format_="ass")
+        events = pysubs2.SSAFile.from_string(_SSA_MARK.sub("Dialogue: 0", _ASS_STYLE.sub("", text)), format_="ass")
     except (pysubs2.exceptions.Pysubs2Error, ValueError, KeyError, IndexError) as error:
         raise ValueError(f"it is not valid ASS or SSA ({error})") from error
     return Parsed([

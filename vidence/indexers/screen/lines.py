@@ -69,7 +69,9 @@ def _continues(earlier: Sighting, later: Sighting) -> bool:
 
 def _record(chain: list[Sighting]) -> Record | None:
     start, end = min(s.start_seconds for s in chain), max(s.end_seconds for s in chain)
-    steadiest = max(chain, key=lambda s: s.end_seconds - s.start_seconds)
+    if end - start <= _LONGEST_MOVE_SECONDS and all(sighting.cut_off for sighting in chain):
+        return None  # half a line, scrolling in or out, reads as other words
+    steadiest = max(chain, key=lambda s: int(s.end_seconds - s.start_seconds))
     text = steadiest.text.result()
     # Shapes in footage pass for a character or two, and for longer words only doubtfully.
     short, glimpsed = len(_wording(text.text).encode()) < 4, end - start <= _GLIMPSE_SECONDS

@@ -36,6 +36,8 @@ class Sighting:
     first_read: int
     end_seconds: float = 0.0
     last_read: int = 0
+    cut_off: bool = False
+    """The top or bottom of the picture runs through its letters."""
 
 
 @dataclass(eq=False)
@@ -149,9 +151,13 @@ class Watcher:
             found_new |= region.width > 3 * region.height
             pixels = sample.small[area].copy()
             sighting = Sighting(box, region.width / region.height, self._read(cut_out(image, region)), 0.0, self._reads)
+            sighting.cut_off = _is_cut_off(image, box)
             line = _Line(sighting, area, pixels, _strokes(pixels))
-            # A line that replaces a similar one began with the least change; any other may have footage behind it.
-            line.sighting.start_seconds = self._arrival(line.is_identical if overlapped else line.is_shown)
+            # Footage moves behind a line. Anywhere else, the least change makes it another line.
+            on_footage = not self.changes.is_calm and self.changes.footage[line.cells].any()
+            line.sighting.start_seconds = self._arrival(
+                line.is_shown if on_footage and not overlapped else line.is_identical
+            )
             for old in overlapped:
                 self._end(old, line.sighting.start_seconds)
             self._lines.append(line)
@@ -180,6 +186,12 @@ def _area(box: Box, small: Image) -> tuple[slice, slice]:
     height, width = small.shape
     top, left = min(int(box[1] * height), height - 1), min(int(box[0] * width), width - 1)
     return slice(top, max(top + 1, round(box[3] * height))), slice(left, max(left + 1, round(box[2] * width)))
+
+
+def _is_cut_off(image: Image, box: Box) -> bool:
+    columns = slice(int(box[0] * image.shape[1]), int(box[2] * image.shape[1]) + 1)
+    borders = [image[row, columns] for row, touches in ((0, box[1] == 0), (-1, box[3] == 1)) if touches]
+    return any(np.ptp(border, axis=0).max() > 3 * CHANGED for border in borders)
 
 
 def _strokes(pixels: Image) -> Image:
