@@ -1,0 +1,56 @@
+"""The `vidence` command."""
+
+import io
+import sys
+
+import click
+
+from vidence import __version__
+from vidence.cli import adding, cache, common, demo, finding, reading
+from vidence.errors import VidenceError, invalid
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__)
+def vidence() -> None:
+    """Find a moment in your videos, look at it and cite it.
+
+    Wherever a command takes a VIDEO, give its id, platform id, URL, path or unique title.
+    """
+
+
+@vidence.command()
+def serve() -> None:
+    """Serve the library to an AI agent: MCP on standard input and output."""
+    from vidence.library import Library
+    from vidence.server.app import serve_stdio
+
+    serve_stdio(Library())
+
+
+for _module in (adding, finding, reading):
+    for _command in vars(_module).values():
+        if isinstance(_command, click.Command):
+            vidence.add_command(_command)
+vidence.add_command(cache.cache)
+vidence.add_command(demo.demo)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would use a legacy code page for pipes
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    as_json = "--json" in sys.argv
+    try:
+        sys.exit(vidence.main(prog_name="vidence", standalone_mode=False))
+    except VidenceError as error:
+        common.report_error(error, as_json)
+        sys.exit(2 if error.code == "invalid_argument" else 1)
+    except click.ClickException as error:
+        if as_json:
+            common.print_json({"error": invalid(error.format_message()).problem})
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        common.say("Stopped. What was finished is kept.", err=True)
+        sys.exit(130)

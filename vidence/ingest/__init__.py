@@ -1,0 +1,1 @@
+"""The work that joins sources, indexers and the store."""

@@ -1,0 +1,1 @@
+"""Replies that present one video's evidence."""
