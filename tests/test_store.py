@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -207,6 +208,23 @@ def test_processes_that_share_a_library_lose_nothing(library, tmp_path):
     assert library.search("common", every=True).total == 6
     assert len(texts(library, target)) == 7
     assert library.verify_cache().ok
+
+
+def test_a_long_import_is_indexed_as_it_goes(library, tmp_path):
+    paths = [write_srt(tmp_path / f"{n}.en.srt", f"common word{n}") for n in range(3)]
+    journal, notes_left = home_of(library) / "journal", []
+
+    def dawdle(step):
+        if 0 < step.fraction < 0.5:
+            time.sleep(2)  # long enough for the import to count as a long one
+        elif 0.5 < step.fraction < 1:
+            deadline = time.monotonic() + 60
+            while any(journal.iterdir()) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            notes_left.append(len(list(journal.iterdir())))
+
+    library.index_transcript(*paths, progress=dawdle)
+    assert (notes_left, library.search("common", every=True).total) == ([0], 3)
 
 
 def test_two_ingests_of_one_file_do_the_work_once(library):

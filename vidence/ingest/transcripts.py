@@ -19,7 +19,7 @@ from vidence.progress import Progress, Reporter
 from vidence.sources.files import Neighbours, absolute, describe, is_media
 
 _STANDALONE = "transcript:"
-_CATCH_UP_SECONDS = 3.0
+_CATCH_UP_SECONDS = 1.5
 
 
 class Options(NamedTuple):
@@ -52,7 +52,7 @@ def index_transcripts(workshop: Workshop, sources: Sequence[str], options: Optio
         except VidenceError as error:
             reply.fail(path, error)
         if monotonic() - caught_up > _CATCH_UP_SECONDS:  # the catalog takes many videos at once far faster
-            workshop.catalog.catch_up()
+            workshop.catalog.catch_up_soon()
             caught_up = monotonic()
     report(Progress("transcripts", "captions", 1.0))
     return finish(workshop, done, options.embed, reply, report)

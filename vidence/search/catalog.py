@@ -1,7 +1,11 @@
 """The SQLite catalog's life: created on first use, kept up with the store, rebuilt when lost or damaged."""
 
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from subprocess import DEVNULL
 from typing import TypeVar
 
 import apsw
@@ -26,6 +30,7 @@ class Catalog:
         self.path = store.home / "catalog.sqlite"
         self._memo = Memo()
         self._compared = False
+        self._helper: subprocess.Popen[bytes] | None = None
 
     def read(self, work: Callable[[Index], T]) -> T:
         """Run `work` on one consistent view. It runs a second time if the catalog had to be rebuilt under it."""
@@ -38,11 +43,22 @@ class Catalog:
 
     def catch_up(self) -> None:
         """Writers call this. When it returns, whatever they stored is searchable."""
+        if self._helper:
+            self._helper.wait()
         with _reporting_sqlite(), self._store.lock("catalog"):
             try:
                 self._catch_up()
             except _DAMAGE:
                 self._catch_up(reset=True)
+
+    def catch_up_soon(self) -> None:
+        """Catch up in another process, and so on another core, while a long import goes on.
+
+        Nothing depends on its success: the import ends with `catch_up`, which waits for it and does the rest.
+        """
+        if self._helper is None or self._helper.poll() is not None:
+            command = [sys.executable, "-P", "-m", __name__, str(self._store.home)]
+            self._helper = subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
 
     def rebuild(self) -> None:
         with _reporting_sqlite(), self._store.lock("catalog"):
@@ -138,3 +154,7 @@ def _reporting_sqlite() -> Iterator[None]:
     except (apsw.BusyError, apsw.CantOpenError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError) as error:
         message = f"The catalog cannot be used: {error}. Check the library's permissions and free space."
         raise VidenceError("io_error", "store", message, retry=isinstance(error, apsw.BusyError)) from error
+
+
+if __name__ == "__main__":
+    Catalog(Store(Path(sys.argv[1]))).catch_up()
