@@ -1,6 +1,7 @@
 """The `vidence` command."""
 
 import io
+import os
 import sys
 
 import click
@@ -37,6 +38,8 @@ vidence.add_command(demo.demo)
 
 
 def main() -> None:
+    # The work is spread over cores already, and idle BLAS threads spin on them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would use a legacy code page for pipes
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -112,15 +112,16 @@ class Look:
 
     def _read(self, frames: list[Record]) -> None:
         """Lines already in the evidence keep their records; only what is new is added."""
+        from vidence.indexers.screen.ocr import loaded_ocr
         from vidence.indexers.screen.scan import TEXT_ON_REQUEST, read_picture
 
         tracks = [track for track in self._evidence.tracks("ocr") if track.provenance.precision == "frame"]
         done = [span for track in tracks for span in track.covered]
         if not (unread := [frame for frame in frames if not covers(done, sum(frame.span) / 2)]):
             return
-        new = []
+        new, ocr = [], loaded_ocr(self._workshop.settings.models)
         for frame in unread:
-            text = read_picture(Picture(*frame.span, self.image(frame)), self._workshop.workers)
+            text = read_picture(Picture(*frame.span, self.image(frame)), ocr, self._workshop.workers)
             known = self._shown_in(frame)
             new += [line for line in text.records if not any(same_line(line, other) for other in known)]
             if text.unreadable_lines:

@@ -119,6 +119,7 @@ def overrule(edit: Edit) -> None:
 
 
 def scan(work: Work) -> None:
+    from vidence.indexers.screen.ocr import loaded_ocr
     from vidence.indexers.screen.reader import tesseract_languages
     from vidence.indexers.screen.scan import FRAMES, scan_screen, text_provenance
 
@@ -127,7 +128,10 @@ def scan(work: Work) -> None:
             raise cleared_meanwhile(work.video)
         (work.scratch / sha256).write_bytes(jpeg)
 
-    found = scan_screen(work.media, work.workshop.workers, keep_image, lambda seconds: work.reached("screen", seconds))
+    ocr = loaded_ocr(work.workshop.settings.models)
+    found = scan_screen(
+        work.media, ocr, work.workshop.workers, keep_image, lambda seconds: work.reached("screen", seconds)
+    )
     if not found.frames:
         raise work.media.unreadable("none of its picture decodes")
     text = found.text

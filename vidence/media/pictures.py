@@ -1,5 +1,6 @@
 """Pictures the right way up, with their true timestamps."""
 
+import threading
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from vidence.media.container import Media, StreamPass, origin_of, picture_stream
@@ -16,6 +18,7 @@ Image = NDArray[np.uint8]
 
 _DECODE_ON_SECONDS = 3.0
 _TIME_SLACK_SECONDS = 0.0005  # records keep whole milliseconds, and their times must find the same frame again
+_converters = threading.local()
 
 
 class Picture(NamedTuple):
@@ -33,7 +36,11 @@ def upright(frame: av.VideoFrame, image: Image) -> Image:
 
 
 def to_image(frame: av.VideoFrame, pixel_aspect: float = 1.0) -> Image:
-    pixels = frame.to_ndarray(format="bgr24", width=round(frame.width * pixel_aspect), height=frame.height)
+    if not hasattr(_converters, "own"):
+        _converters.own = VideoReformatter()  # setting one up costs more than using it
+    pixels = _converters.own.reformat(
+        frame, round(frame.width * pixel_aspect), frame.height, "bgr24", threads=1
+    ).to_ndarray()
     return upright(frame, np.asarray(pixels, np.uint8))
 
 

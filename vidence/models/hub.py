@@ -26,12 +26,23 @@ def model_folder(name: str, cache: str, convert: Converter) -> Path:
     local = Path(name).expanduser()
     if (local / "model.bin").is_file():  # a ready-made CTranslate2 model
         return local
-    target = converted_path(name, cache)
+    return built_once(
+        converted_path(name, cache),
+        lambda draft: _build(name, local if local.is_dir() else _download(name), draft, convert),
+    )
+
+
+def built_once(target: Path, build: Callable[[Path], None]) -> Path:
+    """The folder appears whole or not at all, however many processes want it."""
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
             if not target.exists():
-                _build(name, local if local.is_dir() else _download(name), target, convert)
+                draft = target.with_name(f"{target.name}.draft")
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir()
+                build(draft)
+                draft.rename(target)
     return target
 
 
@@ -56,18 +67,15 @@ def _download(name: str) -> Path:
         raise unavailable(name, str(error).strip().partition("\n")[0].rstrip("."), retry=True) from error
 
 
-def _build(name: str, source: Path, target: Path, convert: Converter) -> None:
+def _build(name: str, source: Path, draft: Path, convert: Converter) -> None:
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
     if not (source / "tokenizer.json").exists():
         raise unavailable(name, "it has no tokenizer.json")
-    draft = target.with_name(f"{target.name}.draft")
-    shutil.rmtree(draft, ignore_errors=True)
     if (source / "model.bin").exists():
-        shutil.copytree(source, draft)
+        shutil.copytree(source, draft, dirs_exist_ok=True)
     else:
-        draft.mkdir()
         try:
             weights = {
                 key: tensor.astype(np.float32, copy=False)
@@ -80,4 +88,3 @@ def _build(name: str, source: Path, target: Path, convert: Converter) -> None:
         for kept in _KEPT:
             if (source / kept).exists():
                 shutil.copyfile(source / kept, draft / kept)
-    draft.rename(target)

@@ -21,14 +21,14 @@ class Graph:
 
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
-        self._nodes: list[Any] = []
-        self._constants: list[Any] = []
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
 
     def node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
-        result = f"value{len(self._nodes)}"
+        result = f"value{len(self.nodes)}"
         domain = "com.microsoft" if operator in _FUSED else ""
-        self._nodes.append(helper.make_node(operator, names, [result], domain=domain, **attributes))
+        self.nodes.append(helper.make_node(operator, names, [result], domain=domain, **attributes))
         return result
 
     def layer(self, operator: str, value: str, name: str, **attributes: Any) -> str:
@@ -53,13 +53,13 @@ class Graph:
             for name, kind in inputs.items()
         ]
         outputs = [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)]
-        graph = helper.make_graph(self._nodes, path.stem, declared, outputs, self._constants)
+        graph = helper.make_graph(self.nodes, path.stem, declared, outputs, self.constants)
         operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         path.write_bytes(helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString())
 
     def _constant(self, array: NDArray[Any]) -> str:
-        name = f"constant{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(array, order="C"), name))
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.asarray(array, order="C"), name))
         return name
 
 

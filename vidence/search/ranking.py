@@ -15,7 +15,7 @@ from vidence.search.meaning import Meaning
 from vidence.search.phrases import occurrences
 from vidence.search.query import Clause
 from vidence.search.scope import Scope
-from vidence.search.text import character_pairs, terms
+from vidence.search.text import character_pairs, terms, tokens
 
 if TYPE_CHECKING:
     from vidence.models.bert import TextModel
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Confidence = Literal["strong", "weak", "none"]
 Signal = Literal[
     "keywords", "nearby_keywords", "track_keywords", "headings", "meaning", "track_meaning", "foreign_meaning",
-    "reranker",
+    "reranker", "literal",
 ]  # fmt: skip
 
 WEIGHTS: dict[Signal, float] = {
@@ -35,6 +35,7 @@ WEIGHTS: dict[Signal, float] = {
     "track_meaning": 4.0,
     "foreign_meaning": 11.0,  # a passage in the other script can earn nothing by keywords, and is paid here instead
     "reranker": 0.8,
+    "literal": 10.0,  # whoever types a word or two wants the places that have them, before any that are merely alike
 }
 _KEYWORD_CANDIDATES = 80
 _MEANING_CANDIDATES = 40
@@ -94,6 +95,10 @@ def rank(index: Index, scope: Scope, clause: Clause, tools: Tools, wanted: int) 
     if clause.phrases:
         candidates = [candidate for candidate in candidates if _confirm_phrases(index, candidate, clause.phrases)]
     _weigh_keywords(index, keywords, candidates)
+    if len(tokens(clause.text)) <= (4 if has_han(clause.text) else 2):
+        for candidate in candidates:
+            own_words = candidate.lane.info.kind not in ("metadata", "chapter")
+            candidate.signals["literal"] = own_words and candidate.coverage >= _WHOLE_QUERY
     if meaning:
         _weigh_meaning(meaning, candidates, foreign)
     _order(candidates, tools)

@@ -8,6 +8,7 @@ from vidence.search.ranking import WEIGHTS, Tools
 from vidence.search.searcher import Method
 from vidence.settings import Settings
 
+_BY_MEANING = ("meaning", "track_meaning", "reranker")
 _ADVICE = "`vidence cache rebuild` fetches the model and computes them."
 
 
@@ -25,9 +26,6 @@ def search_tools(index: Index, settings: Settings, workers: int, method: Method)
         return keywords_only, f"Only keywords were used, since embeddings or their model are missing. {_ADVICE}"
     has_reranker = settings.rerank_model and converted_path(settings.rerank_model, cache).exists()
     reranker = text_model(settings.rerank_model, cache) if has_reranker else None
-    weights = {
-        signal: weight * (method == "auto" or ("keywords" not in signal and signal != "foreign_meaning"))
-        for signal, weight in WEIGHTS.items()
-    }
+    weights = {signal: weight * (method == "auto" or signal in _BY_MEANING) for signal, weight in WEIGHTS.items()}
     note = "The reranker is not at hand, so the order is rougher." if settings.rerank_model and not reranker else None
     return Tools(name, text_model(name, cache), reranker, workers, weights), note

@@ -5,8 +5,7 @@ picture, and hides the letter positions that show a script it cannot read.
 """
 
 import math
-from importlib.resources import files
-from pathlib import Path
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidence.media.pictures import Image, grey, resized
+from vidence.models.ocr import DETECTOR, recogniser
 from vidence.models.runtime import open_session
 
 MODEL = "RapidOCR PP-OCRv6 small"
@@ -23,6 +23,7 @@ _STRIDE = 8
 _WIDEST_LINE = 4000
 _MOST_LINES = 400
 _SQUEEZE = 0.75
+_SURE = 0.95
 
 
 class Region(NamedTuple):
@@ -50,10 +51,9 @@ class Text(NamedTuple):
 
 
 class Ocr:
-    def __init__(self) -> None:
-        models = Path(str(files("rapidocr") / "models"))
-        self._detector = open_session(models / "PP-OCRv6_det_small.onnx")
-        self._recogniser = open_session(models / "PP-OCRv6_rec_small.onnx")
+    def __init__(self, model_cache: str) -> None:
+        self._detector = open_session(DETECTOR)
+        self._recogniser = open_session(recogniser(model_cache))
         self._alphabet = ["", *self._recogniser.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
 
     def find(self, image: Image, scale: float) -> list[Region]:
@@ -75,7 +75,7 @@ class Ocr:
     def read(self, line: Image) -> Text:
         """Time goes with width, and most type reads as well squeezed. Doubtful lines get a second look."""
         text = self._read(line, _SQUEEZE)
-        return text if text.confidence > 0.97 else max(text, self._read(line, 1.0), key=lambda t: t.confidence)
+        return text if text.confidence > _SURE else max(text, self._read(line, 1.0), key=lambda t: t.confidence)
 
     def _read(self, line: Image, squeeze: float) -> Text:
         steps = round(line.shape[1] / line.shape[0] * _LINE_HEIGHT * squeeze / _STRIDE)
@@ -121,3 +121,8 @@ def _unread_share(line: Image, letters: NDArray[np.intp], squeeze: float) -> flo
 
 def _normalised(image: Image) -> NDArray[np.float32]:
     return np.asarray(cv2.dnn.blobFromImage(image, 1 / 127.5, mean=(127.5, 127.5, 127.5)), np.float32)
+
+
+@cache
+def loaded_ocr(model_cache: str) -> Ocr:
+    return Ocr(model_cache)

@@ -44,7 +44,7 @@ class LineReader:
     def _read(self, line: Image) -> Text:
         text = self._ocr.read(line)
         self._tesseract_tries += 1 / _LINES_FOR_ANOTHER_TRY
-        if is_legible(text) or line.shape[1] < 3 * line.shape[0] or self._tesseract_tries < 1:
+        if is_legible(text) or line.shape[1] < 4 * line.shape[0] or self._tesseract_tries < 1:
             return text
         other = _read_other_script(line)
         self._tesseract_tries += 3 if other else -1

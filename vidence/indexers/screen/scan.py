@@ -36,7 +36,7 @@ class Scan(NamedTuple):
     covered: list[Range]
 
 
-def scan_screen(media: Media, workers: int, keep_image: ImageSink, reached: Callable[[float], None]) -> Scan:
+def scan_screen(media: Media, ocr: Ocr, workers: int, keep_image: ImageSink, reached: Callable[[float], None]) -> Scan:
     cv2.setNumThreads(1)  # its pictures here are too small to gain, and its threads would spin
     with media.open() as container, ThreadPoolExecutor(workers, "screen") as pool:
         stream = picture_stream(container)
@@ -46,7 +46,6 @@ def scan_screen(media: Media, workers: int, keep_image: ImageSink, reached: Call
         frames, sightings = [], []
         watcher, keeper = None, FrameKeeper()
         with ahead(samples(decoding), _SAMPLES_AHEAD) as looks:
-            ocr = Ocr()
             finder, reader = LineFinder(ocr), LineReader(ocr, pool)
             for sample in looks:
                 if watcher and not watcher.fits(sample):  # the picture changed size in mid-stream
@@ -68,9 +67,8 @@ def text_provenance(text: ScreenText, settings: dict[str, str]) -> Provenance:
     return Provenance("ocr", "local_model", "sample", model=model, settings=settings)
 
 
-def read_picture(picture: Picture, workers: int) -> ScreenText:
+def read_picture(picture: Picture, ocr: Ocr, workers: int) -> ScreenText:
     """All the text of a single frame."""
-    ocr = Ocr()
     with ThreadPoolExecutor(workers, "screen") as pool:
         reader = LineReader(ocr, pool)
         found = LineFinder(ocr).find(picture.image, closely=True)

@@ -22,7 +22,8 @@ _WINDOW_SAMPLES = 480_000
 _TICK_SECONDS = 0.02
 _MAX_TOKENS = 224
 _MAX_TOKENS_A_SECOND = 15
-_BEAM = 3  # greedy decoding is a sixth faster, and a fifth more wrong in Chinese
+# Greedy decoding is a fifth more wrong in Chinese. In English, a third guess buys almost nothing.
+_BEAM, _ENGLISH_BEAM = 3, 2
 
 
 class Encoded(NamedTuple):
@@ -91,7 +92,7 @@ class Whisper:
         results = self._model.generate(
             _storage(np.concatenate([encoded.states for encoded in batch])),
             prompts,
-            beam_size=_BEAM,
+            beam_size=_ENGLISH_BEAM if set(languages) == {"en"} else _BEAM,
             repetition_penalty=1.2 if attempt > 1 else 1.0,
             max_length=2 * limit,  # CTranslate2 keeps half of this for a prompt
             return_scores=True,
