@@ -34,6 +34,16 @@ def test_questions_find_answers_in_other_words_and_the_other_language(hybrid_lib
         assert (moment.quotes[0].text, "meaning" in moment.matched) == (answer, True)
 
 
+def test_a_single_word_is_found_as_typed_first(hybrid_library, tmp_path):
+    lines = [
+        "日程已经安排好了。",
+        "Scheduling: how to schedule a schedule.",
+        "The boats left, ran into fog and came in later than scheduled.",
+    ]
+    hybrid_library.index_transcript(*(write_srt(tmp_path / f"{n}.srt", text) for n, text in enumerate(lines)))
+    assert [moment.title for moment in hybrid_library.search("scheduled").moments][:2] == ["2", "1"]
+
+
 def test_confidence_tells_an_answer_from_none(demo):
     assert demo.search("Can engineers predict the tide?").confidence == "strong"
     for question in ("How do I change a car tyre?", "红烧肉怎么做？", "Who won the football match?"):

@@ -35,7 +35,7 @@ WEIGHTS: dict[Signal, float] = {
     "track_meaning": 4.0,
     "foreign_meaning": 11.0,  # a passage in the other script can earn nothing by keywords, and is paid here instead
     "reranker": 0.8,
-    "literal": 10.0,  # whoever types a word or two wants the places that have them, before any that are merely alike
+    "literal": 20.0,
 }
 _KEYWORD_CANDIDATES = 80
 _MEANING_CANDIDATES = 40
@@ -95,10 +95,7 @@ def rank(index: Index, scope: Scope, clause: Clause, tools: Tools, wanted: int) 
     if clause.phrases:
         candidates = [candidate for candidate in candidates if _confirm_phrases(index, candidate, clause.phrases)]
     _weigh_keywords(index, keywords, candidates)
-    if len(tokens(clause.text)) <= (4 if has_han(clause.text) else 2):
-        for candidate in candidates:
-            own_words = candidate.lane.info.kind not in ("metadata", "chapter")
-            candidate.signals["literal"] = own_words and candidate.coverage >= _WHOLE_QUERY
+    _weigh_literal(index, clause.text, candidates)
     if meaning:
         _weigh_meaning(meaning, candidates, foreign)
     _order(candidates, tools)
@@ -161,6 +158,16 @@ def _weigh_keywords(index: Index, keywords: Keywords, candidates: list[Candidate
             "track_keywords": overall,
             "headings": headings[heading],
         }
+
+
+def _weigh_literal(index: Index, text: str, candidates: list[Candidate]) -> None:
+    """Whoever types a word or two wants them as typed, then in other forms, and only then what is merely alike."""
+    typed = tokens(text)
+    if len(typed) <= (4 if has_han(text) else 2):
+        for candidate in candidates:
+            if candidate.coverage >= _WHOLE_QUERY and candidate.lane.info.kind not in ("metadata", "chapter"):
+                as_typed = set(typed) <= set(tokens(_text(index, candidate.passage)))
+                candidate.signals["literal"] = 1.0 if as_typed else 0.7
 
 
 def _weigh_meaning(meaning: Meaning, candidates: list[Candidate], foreign: set[int]) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -28,7 +29,7 @@ class Info(msgspec.Struct):
     extractor: str = ""
     title: str | None = None
     description: str | None = None
-    duration: float | None = None
+    duration: Annotated[float, msgspec.Meta(ge=0, le=1e7)] | None = None
     webpage_url: str | None = None
     uploader: str | None = None
     upload_date: str | None = None

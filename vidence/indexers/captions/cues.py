@@ -12,7 +12,7 @@ from vidence.evidence.records import Origin, Record, Word
 LATEST_SECONDS = 1000 * 3600
 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
-_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b\ud800-\udfff]")
+_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b\ud800-\udfff]")
 _SPEAKER_LABEL = re.compile(r"([^:：\n]{1,40})(?:: |：)(.+)", re.DOTALL)
 
 
@@ -27,7 +27,9 @@ class Parsed(NamedTuple):
 def cue(start: float, end: float, text: str, speaker: str | None = None, words: tuple[Word, ...] = ()) -> Record:
     """Tidies white space, and mends times that are negative or reversed."""
     if not (abs(start) <= LATEST_SECONDS and abs(end) <= LATEST_SECONDS):  # written this way to catch NaN too
-        raise ValueError(f"a cue runs from {start} to {end} seconds, past the limit of 1,000 hours")
+        raise ValueError(
+            f"a cue runs from {start} to {end} seconds, which is not a time within the limit of 1,000 hours"
+        )
     start = max(start, 0.0)
     return Record(start, max(start, end), tidy(text), speaker=tidy(speaker) or None if speaker else None, words=words)
 
