@@ -106,12 +106,13 @@ def test_it_attaches_to_a_neighbouring_media_file(library, tmp_path):
 
 
 def test_attaching_moves_a_transcript_that_stood_alone(library, tmp_path):
-    path = write_srt(tmp_path / "notes.srt", "hello there")
+    path = write_srt(tmp_path / "notes" / "talk.srt", "hello there")
     library.index_transcript(path)
     cited = records(library, path)[0].id
     video = only_video(library.index_transcript(path, video=write_blank(tmp_path / "talk.mp4", 4))).video
     assert [moment.video for moment in library.search("hello").moments] == [video]
     assert only_video(library.index_transcript(path)).video == video
+    assert (library.context("talk").video, library.search("hello").searched.videos) == (video, 1)
     assert library.evidence(ids=[cited]).records[0].superseded
 
 

@@ -14,6 +14,7 @@ from vidence.ingest.workshop import Workshop, local_media
 from vidence.media.container import Media
 from vidence.media.pictures import Image, Picture, fitted, from_bytes, pictures_at, to_jpeg
 from vidence.media.sheets import TILES_ON_A_SHEET, contact_sheet, cropped, jpeg_within
+from vidence.models.runtime import kept
 from vidence.reading.budget import fitting
 from vidence.reading.frames import IMAGE_BYTES, FramesReply, FrameView, ScreenLine
 from vidence.sources.files import describe
@@ -112,14 +113,14 @@ class Look:
 
     def _read(self, frames: list[Record]) -> None:
         """Lines already in the evidence keep their records; only what is new is added."""
-        from vidence.indexers.screen.ocr import loaded_ocr
+        from vidence.indexers.screen.ocr import Ocr
         from vidence.indexers.screen.scan import TEXT_ON_REQUEST, read_picture
 
         tracks = [track for track in self._evidence.tracks("ocr") if track.provenance.precision == "frame"]
         done = [span for track in tracks for span in track.covered]
         if not (unread := [frame for frame in frames if not covers(done, sum(frame.span) / 2)]):
             return
-        new, ocr = [], loaded_ocr(self._workshop.settings.models)
+        new, ocr = [], kept(Ocr, self._workshop.settings.models)
         for frame in unread:
             text = read_picture(Picture(*frame.span, self.image(frame)), ocr, self._workshop.workers)
             known = self._shown_in(frame)

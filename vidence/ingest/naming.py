@@ -16,7 +16,7 @@ def resolve(workshop: Workshop, name: str) -> str:
     for video_id in possible_ids(name):
         if workshop.store.stamp(video_key(video_id)) or workshop.store.folder(video_key(video_id)).path.exists():
             return video_key(video_id)
-    found = workshop.catalog.read(lambda index: _by_path(index, name) or index.videos_called(name))
+    found = workshop.catalog.read(lambda index: _by_path(index, name) or _by_title(index, name))
     if len(found) > 1:
         listed = ", ".join(list(found.values())[:10])
         raise VidenceError(
@@ -26,6 +26,11 @@ def resolve(workshop: Workshop, name: str) -> str:
         message = f"No video in the library is called {name[:200]!r}. List the cache to see them, or ingest it first."
         raise VidenceError("not_found", "request", message)
     return next(iter(found), name)
+
+
+def _by_title(index: Index, name: str) -> dict[str, str]:
+    found = index.videos_called(name)
+    return {key: found[key] for key in found if key in index.damaged or not index.cards[key].is_vacated} or found
 
 
 def _by_path(index: Index, name: str) -> dict[str, str]:

@@ -17,6 +17,7 @@ from vidence.ingest.batch import Done, finish, sources_in
 from vidence.ingest.captions import add_caption_file, add_captions
 from vidence.ingest.identity import Identity, identify_media
 from vidence.ingest.workshop import IngestReply, Workshop, local_media
+from vidence.models.runtime import forget_models
 from vidence.models.whisper import whisper_name
 from vidence.progress import Progress, Reporter
 from vidence.sources.files import Neighbours, describe, is_captions
@@ -54,6 +55,7 @@ def ingest(workshop: Workshop, sources: Sequence[str], options: Options, report:
         except VidenceError as error:
             reply.fail(path, error)
         workshop.catalog.catch_up()
+    forget_models()  # before the embedder loads, so that they never share memory
     return finish(workshop, done, options.embed, reply, report)
 
 

@@ -15,6 +15,7 @@ from vidence.evidence.store import cleared_meanwhile
 from vidence.ingest.captions import state_captions
 from vidence.ingest.workshop import Workshop
 from vidence.media.container import Media, StreamPass, sound_stream
+from vidence.models.runtime import kept
 from vidence.models.whisper import whisper_name
 from vidence.timecodes import citation
 
@@ -93,10 +94,10 @@ def hear(work: Work, model: str, language: str | None, overrule_captions: bool) 
             spoken = heard.language
             if monotonic() - committed > _CHECKPOINT_SECONDS:
                 with workshop.store.edit(work.video) as edit:
-                    commit(
-                        edit, cues, gaps(gaps(decoding.covered, (0.0, heard.until_seconds)), (0.0, heard.until_seconds))
-                    )
-                    edit.set_state("speech", "partial", "Recognition is running or was interrupted. Ingest resumes it.")
+                    until = heard.until_seconds
+                    commit(edit, cues, [(start, min(end, until)) for start, end in decoding.covered if start < until])
+                    if edit.manifest.capabilities["speech"].state != "available":  # as by an earlier model
+                        edit.set_state("speech", "partial", "Recognition is running, or resumes at the next ingest.")
                 workshop.catalog.catch_up()
                 cues, committed = [], monotonic()
             work.reached("speech", heard.until_seconds)
@@ -119,7 +120,7 @@ def overrule(edit: Edit) -> None:
 
 
 def scan(work: Work) -> None:
-    from vidence.indexers.screen.ocr import loaded_ocr
+    from vidence.indexers.screen.ocr import Ocr
     from vidence.indexers.screen.reader import tesseract_languages
     from vidence.indexers.screen.scan import FRAMES, scan_screen, text_provenance
 
@@ -128,7 +129,7 @@ def scan(work: Work) -> None:
             raise cleared_meanwhile(work.video)
         (work.scratch / sha256).write_bytes(jpeg)
 
-    ocr = loaded_ocr(work.workshop.settings.models)
+    ocr = kept(Ocr, work.workshop.settings.models)
     found = scan_screen(
         work.media, ocr, work.workshop.workers, keep_image, lambda seconds: work.reached("screen", seconds)
     )
@@ -163,10 +164,10 @@ def _choose_whisper(
     workshop: Workshop, model: str, language: str | None, windows: Iterator["Window"]
 ) -> tuple["Whisper", Iterator["Window"]]:
     from vidence.indexers.speech.recognise import spoken_language
-    from vidence.indexers.speech.whisper import loaded_whisper
+    from vidence.indexers.speech.whisper import Whisper
 
-    def load(name: str) -> "Whisper":
-        whisper = loaded_whisper(whisper_name(name), workshop.settings, workshop.workers)
+    def load(name: str) -> Whisper:
+        whisper = kept(Whisper, whisper_name(name), workshop.settings, workshop.workers)
         if language:
             whisper.require_language(language)
         return whisper

@@ -117,19 +117,17 @@ def _identify(workshop: Workshop, file: SourceFile, neighbours: Neighbours, home
 def _standalone_id(workshop: Workshop, file: SourceFile, homes: list[str]) -> str:
     """Copies of a transcript are one video, and an edited one keeps its video, unless a copy still stands for that."""
 
-    def is_free(video_id: str, moved_files_count: bool) -> bool:
+    def files_of(video_id: str) -> list[SourceFile]:
         manifest = workshop.store.folder(video_key(video_id)).manifest()
-        others = [other for other in manifest.files if other.path != file.path] if manifest else []
-        was = {other.sha256 for other in manifest.files if other.path == file.path} if manifest else set()
-        rivals = [other for other in others if other.sha256 != file.sha256 and (not was or other.sha256 in was)]
-        return not any(moved_files_count or Path(other.path).exists() for other in rivals)
+        return manifest.files if manifest else []
 
-    for home in homes:
-        if home.startswith(_STANDALONE) and is_free(home, moved_files_count=False):
+    for home in (home for home in homes if home.startswith(_STANDALONE)):
+        files = files_of(home)
+        before_edit = {was.sha256 for was in files if was.path == file.path} - {file.sha256}
+        if not any(f.sha256 in before_edit and f.path != file.path and Path(f.path).exists() for f in files):
             return home
     by_content = _STANDALONE + file.sha256[:16]
-    return (
-        by_content
-        if is_free(by_content, moved_files_count=True)
-        else _STANDALONE + digest(f"{file.sha256}{file.path}".encode())[:16]
-    )
+    if (files := files_of(by_content)) and all(other.sha256 != file.sha256 for other in files):
+        # That video began with this content, and has since been edited into something else.
+        return _STANDALONE + digest(f"{file.sha256}{file.path}".encode())[:16]
+    return by_content

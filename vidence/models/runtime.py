@@ -1,7 +1,25 @@
-"""ONNX Runtime sessions, set up the same way everywhere."""
+"""Loaded models: set up the same way everywhere, and kept for as long as a batch of files needs them."""
 
+import ctypes
+import sys
+from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_kept: dict[Hashable, Any] = {}
+
+
+def kept(load: Callable[..., T], *arguments: Hashable) -> T:
+    model: T = _kept.get((load, arguments)) or _kept.setdefault((load, arguments), load(*arguments))
+    return model
+
+
+def forget_models() -> None:
+    _kept.clear()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)  # glibc holds on to what worker threads have freed
 
 
 def open_session(model: Path) -> Any:

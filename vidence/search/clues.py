@@ -82,8 +82,10 @@ class ClueMaker:
                 inside = [*(singles[i] for i in span), *(doubles[i] for i in span[:-1] if i in doubles)]
                 self._add_forms(inside, phrases, how)
             for i, clue in doubles.items():
-                if not (minor[i] or minor[i + 1]) and (key := sound(pairs[i])):
-                    alike = self._index.sounding(key)
+                # The catalog knows most characters' sounds, which spares a cold search from loading pypinyin.
+                syllables = [self._index.sound_of(character) or sound(character) or "" for character in pairs[i]]
+                if not (minor[i] or minor[i + 1]):
+                    alike = self._index.sounding(" ".join(syllables))
                     self._add_forms([clue], sorted(alike, key=lambda pair: -_shared(pair, pairs[i])), "sound")
         for clue in doubles.values():
             if not clue.passages:  # most likely two characters that merely meet between words

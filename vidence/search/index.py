@@ -107,6 +107,10 @@ class Index:
         query = f"SELECT term, passages FROM vocabulary WHERE term IN {_LISTED}"
         return dict(self._sql.execute(query, (_json(list(terms)),)))
 
+    def sound_of(self, term: str) -> str | None:
+        found: str | None = self._sql.execute("SELECT sound FROM vocabulary WHERE term = ?", (term,)).get
+        return found
+
     def sounding(self, sound: str) -> dict[str, int]:
         return dict(self._sql.execute("SELECT term, passages FROM vocabulary WHERE sound = ?", (sound,)))
 

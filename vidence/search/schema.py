@@ -66,6 +66,11 @@ class Card(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     unseen: Range | None = None
     """The longest stretch whose picture was not read."""
 
+    @property
+    def is_vacated(self) -> bool:
+        """Its transcript moved to another video. It remains only so that cited ids resolve."""
+        return not (self.records or self.paths)
+
 
 def lane_range(number: int) -> tuple[int, int]:
     return number << LANE_BITS, ((number + 1) << LANE_BITS) - 1

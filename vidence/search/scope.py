@@ -36,7 +36,8 @@ class Filters(msgspec.Struct, frozen=True):
     def admits_video(self, card: Card) -> bool:
         video = card.video
         return (
-            (not self.uploader or self.uploader.casefold() in (video.uploader or "").casefold())
+            not card.is_vacated
+            and (not self.uploader or self.uploader.casefold() in (video.uploader or "").casefold())
             and (not self.after or (video.date or "") >= self.after)
             and (not self.before or (video.date is not None and video.date[: len(self.before)] <= self.before))
             and (not self.collection or _in_collection(card, self.collection))

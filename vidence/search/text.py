@@ -94,12 +94,12 @@ def terms(text: str) -> list[str]:
 
 
 def sound(term: str) -> str | None:
-    """A key that is equal for terms that sound alike: toneless pinyin for a pair of characters, else Metaphone."""
+    """A key that is equal for terms that sound alike: toneless pinyin for Han characters, else Metaphone."""
     if term.isascii():
         import jellyfish
 
         return jellyfish.metaphone(term) or None if term.isalpha() else None
-    return " ".join(map(_pinyin, term)) if len(term) == 2 and _HAN_WORD.fullmatch(term) else None
+    return " ".join(map(_pinyin, term)) if _HAN_WORD.fullmatch(term) else None
 
 
 @cache

@@ -5,7 +5,6 @@ picture, and hides the letter positions that show a script it cannot read.
 """
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -121,8 +120,3 @@ def _unread_share(line: Image, letters: NDArray[np.intp], squeeze: float) -> flo
 
 def _normalised(image: Image) -> NDArray[np.float32]:
     return np.asarray(cv2.dnn.blobFromImage(image, 1 / 127.5, mean=(127.5, 127.5, 127.5)), np.float32)
-
-
-@cache
-def loaded_ocr(model_cache: str) -> Ocr:
-    return Ocr(model_cache)

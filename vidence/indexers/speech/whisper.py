@@ -1,7 +1,6 @@
 """Whisper, one step at a time: encode a window, tell its language, decode a batch, time its words."""
 
 import json
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import ctranslate2
@@ -147,12 +146,6 @@ class Whisper:
             )
         except (RuntimeError, ValueError) as error:
             raise unavailable(self.name, str(error)) from error
-
-
-@lru_cache(maxsize=2)
-def loaded_whisper(name: str, settings: Settings, workers: int) -> Whisper:
-    """Kept between the files of a folder."""
-    return Whisper(name, settings, workers)
 
 
 def _storage(array: NDArray[Any]) -> Any:
