@@ -85,8 +85,8 @@ def test_a_loop_is_cut_and_its_sound_decoded_again():
 
 def test_speech_that_was_passed_over_is_found():
     kept, lost = find_lost_speech(*spoken("one two three", [10, 880, 10]))
-    assert [stretch.span for stretch in lost] == [pytest.approx((0.32, 28.2), abs=0.1)]
-    assert kept[1].end_step - kept[1].first_step < 15
+    assert [stretch.span for stretch in lost] == [pytest.approx((0.32, 28.48))]
+    assert [word.text for word in kept] == [" one", " three"]
 
 
 def test_another_model_adds_a_track_and_readers_see_the_better_one(demo):

@@ -215,15 +215,15 @@ def test_a_long_import_is_indexed_as_it_goes(library, tmp_path):
     journal, notes_left = home_of(library) / "journal", []
 
     def dawdle(step):
-        if 0 < step.fraction < 0.5:
+        if step.fraction == 1 / 3:
             time.sleep(2)  # long enough for the import to count as a long one
-        elif 0.5 < step.fraction < 1:
+        elif step.fraction == 2 / 3:
             deadline = time.monotonic() + 60
             while any(journal.iterdir()) and time.monotonic() < deadline:
                 time.sleep(0.05)
             notes_left.append(len(list(journal.iterdir())))
 
-    library.index_transcript(*paths, progress=dawdle)
+    library.index_transcript(*paths, embed=False, progress=dawdle)
     assert (notes_left, library.search("common", every=True).total) == ([0], 3)
 
 

@@ -42,6 +42,8 @@ def embed_video(workshop: Workshop, video_id: str) -> None:
 
 def fetch_search_models(settings: Settings) -> None:
     """A search never downloads anything, so ingest gets its models ready. It can do without either."""
+    if not settings.embedding_model:
+        return
     with suppress(VidenceError):
-        for name in filter(None, [settings.embedding_model, settings.embedding_model and settings.rerank_model]):
+        for name in filter(None, [settings.embedding_model, settings.rerank_model]):
             prepare_text_model(name, settings.models)

@@ -44,7 +44,7 @@ class Look:
             link = link_at(self._video, seconds)
             views.append(FrameView(frame.id, "file", time, seconds, citation(seconds, seconds), image, link, text))
             picture = fitted(cropped(self.image(frame), crop), side)
-            tiles.append((f"{clock(seconds)}.{int(seconds % 1 * 10)}", picture))
+            tiles.append((f"{clock(seconds)}.{round(seconds * 1000) % 1000 // 100}", picture))
         images = [picture for _, picture in tiles]
         if sheet:
             images = [contact_sheet(tiles[n : n + TILES_ON_A_SHEET]) for n in range(0, len(tiles), TILES_ON_A_SHEET)]

@@ -75,8 +75,10 @@ def clear(workshop: Workshop, keys: list[str]) -> ClearReply:
     before = catalog.size() + sum(map(store.size, keys))
     for key in keys:
         store.remove(key)
-    # Starting afresh is far quicker than deleting every row, and gives the space back.
-    catalog.catch_up() if store.keys() else catalog.rebuild()
+    if store.keys():
+        catalog.catch_up()
+    else:
+        catalog.rebuild()  # far quicker than deleting every row, and it gives the space back
     return ClearReply(len(keys), max(0, before - catalog.size()))
 
 

@@ -37,13 +37,14 @@ class Searched(msgspec.Struct, omit_defaults=True):
 def searched(index: Index, scope: Scope, embedding_model: str) -> Searched:
     def survey() -> Searched:
         embedded = index.embedded_lanes(embedding_model)
-        wanted = bool(embedding_model)
         shortfalls: Counter[tuple[CapabilityName, State]] = Counter()
         widest, gap = 0.0, None
         for key in scope.videos:
             card = index.cards[key]
             unembedded = any(embedded.get(lane.number, 1) for lane in scope.by_video.get(key, ()))
-            states: list[tuple[CapabilityName, State]] = [("embeddings", "pending")] * (unembedded and wanted)
+            states: list[tuple[CapabilityName, State]] = []
+            if unembedded and embedding_model:
+                states.append(("embeddings", "pending"))
             senses: list[tuple[CapabilityName, State, Range | None]] = [
                 ("speech", _speech_state(card), card.unheard),
                 ("screen_text", card.states["screen_text"].state, card.unseen),

@@ -109,7 +109,7 @@ class MomentMaker:
             places = [place for place, member in enumerate(lines) if member in candidate.phrase_lines]
             return ordered[min(places) : max(places) + 1]
         first, end = _best_run(ordered, self._keywords, _QUOTE_BYTES)
-        if candidate.lane.info.kind == "ocr" and candidate.hits.forms:
+        if candidate.lane.info.kind == "ocr" and self._keywords.coverage(candidate.hits.forms) >= 0.3:
             return ordered[first:end]
         # When the words explain the match, they are the quote. Otherwise the passage as a whole does.
         return _widened(ordered, first, end, _SHORTEST_QUOTE_BYTES if candidate.coverage >= _TIGHT_COVERAGE else None)
@@ -180,11 +180,13 @@ def _mostly_within(candidate: Candidate, other: Candidate) -> bool:
 def _repeats(excerpt: Excerpt, lane: StoredLane, moment: Moment) -> bool:
     if excerpt.lane.video != lane.video:
         return False
-    kinds = {excerpt.lane.info.kind, lane.info.kind}
     start, end = excerpt.span
     overlap = min(end, moment.end_seconds) - max(start, moment.start_seconds)
-    if "comment" in kinds or kinds == {"ocr"} or start == end:
-        return any(line.record in quote.ids for line in excerpt.lines[:1] for quote in moment.quotes)
-    if "ocr" in kinds:  # a slide may stay up for minutes, and more may be said about it than one moment holds
-        return overlap > 0 and (lane.info.kind != "ocr" or any(excerpt.lines[0].record in q.ids for q in moment.quotes))
-    return overlap > _SAME_MOMENT_SHARE * min(end - start, moment.end_seconds - moment.start_seconds)
+    if lane.info.kind in SPEECH and excerpt.lane.info.kind in SPEECH and start < end:
+        return overlap > _SAME_MOMENT_SHARE * min(end - start, moment.end_seconds - moment.start_seconds)
+    if lane.info.kind in SPEECH and excerpt.lane.info.kind == "ocr":
+        return overlap > 0
+    # A slide may stay up for minutes, and more may be said about it than its moment quotes.
+    quoted = {record for quote in moment.quotes for record in quote.ids}
+    lines = excerpt.lines if excerpt.lane.info.kind in SPEECH else excerpt.lines[:1]
+    return any(line.record in quoted for line in lines)

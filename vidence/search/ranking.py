@@ -35,7 +35,7 @@ WEIGHTS: dict[Signal, float] = {
     "track_meaning": 4.0,
     "foreign_meaning": 11.0,  # a passage in the other script can earn nothing by keywords, and is paid here instead
     "reranker": 0.8,
-    "literal": 20.0,
+    "literal": 30.0,
 }
 _KEYWORD_CANDIDATES = 80
 _MEANING_CANDIDATES = 40
@@ -167,7 +167,7 @@ def _weigh_literal(index: Index, text: str, candidates: list[Candidate]) -> None
         for candidate in candidates:
             if candidate.coverage >= _WHOLE_QUERY and candidate.lane.info.kind not in ("metadata", "chapter"):
                 as_typed = set(typed) <= set(tokens(_text(index, candidate.passage)))
-                candidate.signals["literal"] = 1.0 if as_typed else 0.7
+                candidate.signals["literal"] = 1.0 if as_typed else 0.55
 
 
 def _weigh_meaning(meaning: Meaning, candidates: list[Candidate], foreign: set[int]) -> None:

@@ -22,6 +22,7 @@ Method = Literal["auto", "keyword", "semantic"]
 
 MAX_LISTED_PASSAGES = 30_000
 _SCREENS_TO_CROSS = 100
+_SHOWN_COVERAGE = 0.6
 _KINDS: dict[Side, frozenset[Kind]] = {"said": frozenset(SPEECH), "shown": frozenset(["ocr"])}
 _NO_PICTURES = "Words cannot find a picture that has no text. For that, look at a contact sheet of the video's frames."
 
@@ -48,12 +49,14 @@ class Searcher:
             side, first = next(iter(clauses.items()))
             clauses[side] = Clause(f"{free.text} {first.text}", free.phrases + first.phrases)
         side = next(side for side in ("any", "said", "shown") if side in clauses)
-        scope, companions, screens = self._side(side, query.excluded), self._scope, None
+        scope, screens = self._side(side, query.excluded), None
         if len(clauses) > 1:
             screens = self._rank(self._side("shown", query.excluded), clauses["shown"], _SCREENS_TO_CROSS)
+            holding = [c for c in screens.candidates if screens.keywords.coverage(c.hits.forms) >= _SHOWN_COVERAGE]
+            screens = screens._replace(candidates=holding)
             scope = self._during(scope, screens)
         ranking = self._rank(scope, clauses[side], limit)
-        maker = MomentMaker(self._index, ranking.keywords, companions, (screens or ranking).keywords)
+        maker = MomentMaker(self._index, ranking.keywords, self._scope, (screens or ranking).keywords)
         found = maker.moments([candidate for candidate in ranking.candidates if confidence(candidate) != "none"])
         if screens:
             shown = {i for c in screens.candidates for i in self._record_ids(c.lane.number, c.passage.members)}
@@ -120,7 +123,6 @@ class Searcher:
         return rank(self._index, scope, Clause(clause.text), self._tools, wanted)
 
     def _during(self, scope: Scope, screens: Ranking) -> Scope:
-        screens.candidates[:] = [c for c in screens.candidates if screens.keywords.coverage(c.hits.forms) >= 0.6]
         during = [
             number
             for screen in screens.candidates

@@ -28,6 +28,9 @@ class ScreenText(NamedTuple):
 
 def screen_text(sightings: list[Sighting]) -> ScreenText:
     legible = [s for s in sightings if is_legible(s.text.result()) and re.search(r"\w", s.text.result().text)]
+    # Any shape can pass for a letter. One counts only where it appeared along with some real text.
+    wordy_reads = {s.first_read for s in legible if len(s.text.result().text.encode()) > 1}
+    legible = [s for s in legible if s.first_read in wordy_reads]
     by_tesseract = sum(s.text.result().by_tesseract for s in legible)
     unreadable = sum(
         s.text.result().unread_share >= 0.25 or s.text.result().confidence < 0.8 for s in sightings

@@ -2,13 +2,13 @@
 
 import re
 
+from vidence.evidence.ranges import merged
 from vidence.indexers.speech.whisper import Decoded, Spoken
 from vidence.indexers.speech.windows import STEP_SECONDS, VOICED, Window
 
 _REPEATS = re.compile(r"(.{1,40}?)\1{2,}", re.DOTALL)
 _SHORTEST_LOOP_WORDS = 12
 _LONGEST_WORD_STEPS = int(2.5 / STEP_SECONDS)
-_USUAL_WORD_STEPS = int(0.3 / STEP_SECONDS)
 _LOST_TAIL_STEPS = int(1.2 / STEP_SECONDS)
 
 
@@ -32,17 +32,20 @@ def before_any_loop(words: list[Spoken], window: Window) -> list[Spoken]:
 def find_lost_speech(words: list[Spoken], window: Window) -> tuple[list[Spoken], list[Window]]:
     """Speech that was passed over shows as an impossibly long word, or as voice after the last one.
 
-    Returns the words with such lengths mended, and the stretches that they had hidden.
+    There is no telling where in its span such a word was said, so it goes with the stretch to be decoded again.
     """
-    mended, lost = [], []
+    kept: list[Spoken] = []
+    lost: list[tuple[int, int]] = []
     for word in words:
-        if _voiced_steps(window[word.first_step : word.end_step]) > _LONGEST_WORD_STEPS:
-            start = word.end_step - _USUAL_WORD_STEPS
-            lost.append(window[word.first_step : start])
-            word = word._replace(first_step=start)
-        mended.append(word)
-    tail = window[words[-1].end_step if words else 0 :]
-    return mended, [*lost, tail] if _voiced_steps(tail) > _LOST_TAIL_STEPS else lost
+        punctuation_of_lost = lost and lost[-1][1] == word.first_step and not re.search(r"\w", word.text)
+        if punctuation_of_lost or _voiced_steps(window[word.first_step : word.end_step]) > _LONGEST_WORD_STEPS:
+            lost.append((word.first_step, word.end_step))
+        else:
+            kept.append(word)
+    end = words[-1].end_step if words else 0
+    if _voiced_steps(window[end:]) > _LOST_TAIL_STEPS or (lost and lost[-1][1] == end):
+        lost.append((end, len(window)))
+    return kept, [window[int(first) : int(last)] for first, last in merged(lost)]
 
 
 def _voiced_steps(window: Window) -> int:

@@ -14,7 +14,8 @@ from vidence.indexers.speech.whisper import Encoded, Whisper
 from vidence.indexers.speech.windows import WINDOW_STEPS, Window, packed
 
 _SURE_OF_LANGUAGE = 0.9
-_ATTEMPTS = 3
+_RETRY_STEPS = (WINDOW_STEPS, WINDOW_STEPS // 6)
+"""The last try takes a few seconds at a time: slow, but Whisper cannot lose its place in so little."""
 
 
 class Heard(NamedTuple):
@@ -58,14 +59,17 @@ class Recogniser:
         until = batch[-1].window.span[1]
         languages = [_language_of(encoded, usual) for encoded in batch]
         found, lost = self._decode(batch, languages, 0)
-        for attempt in range(1, _ATTEMPTS):
+        for attempt, steps in enumerate(_RETRY_STEPS, 1):
             if not lost:
                 break
             again = [
                 (self._whisper.encode(window, language), language)
                 for language in dict.fromkeys(language for _, language in lost)
-                for window in packed(window for window, spoken in lost if spoken == language)
+                for window in packed((window for window, spoken in lost if spoken == language), steps)
             ]
+            if not again:  # too faint to count as speech by itself
+                lost = []
+                break
             more, lost = self._decode([e for e, _ in again], [language for _, language in again], attempt)
             found += more
         return Heard(sorted(found, key=lambda cue: cue.span), [window.span for window, _ in lost], until, usual)

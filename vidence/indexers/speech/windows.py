@@ -70,13 +70,13 @@ def voiced_sound(chunks: Iterable[Sound]) -> Iterator[Window]:
         yield steps[keep]
 
 
-def packed(pieces: Iterable[Window]) -> Iterator[Window]:
+def packed(pieces: Iterable[Window], steps: int = WINDOW_STEPS) -> Iterator[Window]:
     """Full windows, each ending in the clearest pause near its limit."""
     waiting = None
     for piece in pieces:
         waiting = piece if waiting is None else waiting + piece
-        while len(waiting) > WINDOW_STEPS:
-            cut = _best_cut(waiting[: WINDOW_STEPS + 1])
+        while len(waiting) > steps:
+            cut = _best_cut(waiting[: steps + 1])
             yield waiting[:cut]
             waiting = waiting[cut:]
     if waiting is not None and (waiting.voice > VOICED).any():
@@ -90,10 +90,11 @@ def _runs(mask: NDArray[np.bool_]) -> list[tuple[int, int]]:
 
 
 def _best_cut(window: Window) -> int:
-    first = len(window) - _CUT_SEARCH_STEPS
+    reach = min(_CUT_SEARCH_STEPS, 2 * len(window) // 3)
+    first = len(window) - reach
     loudness = np.sqrt(np.square(window.samples).mean(axis=1))
     activity = window.voice + 0.3 * np.minimum(loudness / (loudness.mean() + 1e-9), 1)
     smooth = np.convolve(np.pad(activity, 5, "edge"), np.hanning(11) / 5, "valid")
     removed_seconds = np.diff(window.seconds, prepend=window.seconds[0]) - STEP_SECONDS
     cost = smooth - 0.2 * np.minimum(removed_seconds, 1)
-    return first + int(np.argmin(cost[first:] + np.linspace(0.15, 0, _CUT_SEARCH_STEPS)))
+    return first + int(np.argmin(cost[first:] + np.linspace(0.15, 0, reach)))
