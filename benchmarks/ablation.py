@@ -49,7 +49,11 @@ def variants(whole: Tools) -> dict[str, Tools]:
         "no embeddings": whole._replace(embedder=None),
         "no mishearing": whole._replace(mishearing=False),
         **{f"no {name}": without(name) for name in WEIGHTS if name not in ("reranker", "headings", "literal")},
-        "keywords alone": whole._replace(embedder=None, reranker=None),
+        "no models": whole._replace(embedder=None, reranker=None),
+        **{
+            f"  nor {name}": without(name)._replace(embedder=None, reranker=None)
+            for name in ("nearby_keywords", "track_keywords")
+        },
     }
 
 
@@ -74,7 +78,7 @@ def scores(folder: Path) -> dict[str, float]:
 
 if __name__ == "__main__":
     columns = [scores(Path(sys.argv[1], "retrieval", name)) for name in SETS]
-    print(" " * 20 + "".join(f"{name:>13}" for name in (*SETS, "mean")))
+    print(" " * 22 + "".join(f"{name:>13}" for name in (*SETS, "mean")))
     for variant in columns[0]:
         row = [column[variant] for column in columns]
-        print(f"{variant:20}" + "".join(f"{score:13.3f}" for score in (*row, mean(row))))
+        print(f"{variant:22}" + "".join(f"{score:13.3f}" for score in (*row, mean(row))))

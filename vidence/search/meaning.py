@@ -39,13 +39,11 @@ class Meaning:
             rows = rows[np.argpartition(-self._likeness[rows], count)[:count]]
         return self._ids[rows]
 
-    def likeness(self, passage: int) -> tuple[float, float] | None:
-        """Of the passage itself, and of the best of its track. None if it has no vector."""
-        lane = passage >> LANE_BITS
-        first, row, end = self._ids.searchsorted([lane << LANE_BITS, passage, lane + 1 << LANE_BITS]).tolist()
-        if row == end or not self._allowed[row]:
-            return None
-        return float(self._likeness[row]), float(np.sort(self._likeness[first:end])[-5:].mean())
+    def likeness(self, passage: int) -> float | None:
+        """None if it has no vector yet."""
+        row = self._ids.searchsorted(passage)
+        embedded = row < len(self._ids) and self._ids[row] == passage and self._allowed[row]
+        return float(self._likeness[row]) if embedded else None
 
 
 def _load(index: Index, model: str, width: int) -> _Table:

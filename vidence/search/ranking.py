@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 Confidence = Literal["strong", "weak", "none"]
 Signal = Literal[
-    "keywords", "nearby_keywords", "track_keywords", "headings", "meaning", "track_meaning", "foreign_meaning",
+    "keywords", "nearby_keywords", "track_keywords", "headings", "meaning", "foreign_meaning",
     "reranker", "literal",
 ]  # fmt: skip
 
@@ -31,8 +31,7 @@ WEIGHTS: dict[Signal, float] = {
     "nearby_keywords": 6.0,
     "track_keywords": 4.5,
     "headings": 3.0,
-    "meaning": 8.0,
-    "track_meaning": 4.0,
+    "meaning": 9.0,
     "foreign_meaning": 11.0,  # a passage in the other script can earn nothing by keywords, and is paid here instead
     "reranker": 0.8,
     "literal": 30.0,
@@ -41,7 +40,7 @@ _KEYWORD_CANDIDATES = 80
 _MEANING_CANDIDATES = 40
 _REREAD = 12
 _WHOLE_QUERY = 0.85
-_STRONG, _WEAK = 8.5, -1.0
+_STRONG, _WEAK = 7.5, -1.5
 _SAME_TIME_SHARE = 0.8
 """What a word counts for when it is shown while the passage is said, or said while it is shown."""
 
@@ -173,12 +172,11 @@ def _weigh_literal(index: Index, text: str, candidates: list[Candidate]) -> None
 def _weigh_meaning(meaning: Meaning, candidates: list[Candidate], foreign: set[int]) -> None:
     """A passage that is not embedded yet is taken to be as alike as the middling candidate."""
     found = [meaning.likeness(candidate.passage.id) for candidate in candidates]
-    middling = np.median([likeness for likeness in found if likeness] or [(0.0, 0.0)], axis=0).tolist()
+    middling = median([likeness for likeness in found if likeness is not None] or [0.0])
     for candidate, likeness in zip(candidates, found, strict=True):
-        own, track = likeness or middling
-        candidate.signals |= {"meaning": own, "track_meaning": track}
-        if likeness and candidate.lane.number in foreign:
-            candidate.signals["foreign_meaning"] = own
+        candidate.signals["meaning"] = middling if likeness is None else likeness
+        if likeness is not None and candidate.lane.number in foreign:
+            candidate.signals["foreign_meaning"] = likeness
 
 
 def _order(candidates: list[Candidate], tools: Tools) -> None:

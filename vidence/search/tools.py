@@ -8,7 +8,7 @@ from vidence.search.ranking import WEIGHTS, Tools
 from vidence.search.searcher import Method
 from vidence.settings import Settings
 
-_BY_MEANING = ("meaning", "track_meaning", "reranker")
+_BY_MEANING = ("meaning", "reranker")
 _ADVICE = "`vidence cache rebuild` fetches the model and computes them."
 
 
