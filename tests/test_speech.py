@@ -194,4 +194,5 @@ def test_mandarin_is_found_in_either_script(library, shared):
     path = shared / "speech" / "zh" / "BAC009S0150W0173.wav"
     library.ingest(path, model="base")
     assert library.context(path).languages == ["zh"]
+    assert "向来" in texts(library, path, "asr")[0]
     assert [len(library.search(query).moments) for query in ('"向来密不可分"', '"向來密不可分"')] == [1, 1]

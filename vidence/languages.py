@@ -55,6 +55,10 @@ def has_han(text: str) -> bool:
     return _HAN.search(text) is not None
 
 
+def simplified(text: str) -> str:
+    return str(_simplifier().convert(text))
+
+
 def running_text(pieces: list[str]) -> str:
     """Join lines with spaces, except between characters of a script that has none."""
     return _UNSPACED_JOINT.sub("", "\n".join(pieces)).replace("\n", " ")
@@ -65,3 +69,10 @@ def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+@cache
+def _simplifier() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")

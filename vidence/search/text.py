@@ -5,11 +5,10 @@ import threading
 import unicodedata
 from functools import cache, lru_cache
 from operator import add
-from typing import Any
 
 import Stemmer
 
-from vidence.languages import HAN, UNSPACED, has_han
+from vidence.languages import HAN, UNSPACED, has_han, simplified
 
 # Korean has spaces, but its particles stick to words, so it is indexed by syllable too.
 _BY_CHARACTER = UNSPACED + "\uac00-\ud7a3"
@@ -44,7 +43,7 @@ class _Folding(dict[int, str]):
         if "LATIN" in unicodedata.name(chr(code), "") or "GREEK" in unicodedata.name(chr(code), ""):
             folded = "".join(c for c in unicodedata.normalize("NFD", folded) if not unicodedata.combining(c))
         elif has_han(folded):
-            folded = _simplifier().convert(folded)
+            folded = simplified(folded)
         elif unicodedata.category(chr(code)) in ("Cf", "Cs"):  # soft hyphens and direction marks
             folded = ""
         self[code] = _SAME_LETTER.get(folded, folded)
@@ -107,10 +106,3 @@ def _pinyin(character: str) -> str:
     from pypinyin import lazy_pinyin
 
     return _FUZZY_PINYIN.sub("", lazy_pinyin(character)[0])
-
-
-@cache
-def _simplifier() -> Any:
-    import opencc
-
-    return opencc.OpenCC("t2s")

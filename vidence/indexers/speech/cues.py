@@ -6,10 +6,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from vidence.evidence.records import Record, Word
 from vidence.indexers.speech.whisper import Spoken
 from vidence.indexers.speech.windows import MAYBE_VOICED, STEP_SECONDS, Window
+from vidence.languages import simplified
 
 _LONGEST_CUE_SECONDS = 10.0
 _SHORTEST_SENTENCE_SECONDS = 1.0
@@ -36,6 +38,12 @@ def to_cues(words: list[Spoken], window: Window) -> Iterator[Record]:
         made_up = sum(word.token_count for word in group) > 3 + _IMPOSSIBLE_TOKENS_A_SECOND * (end - start)
         if not made_up and not _NOISE_NOTE.fullmatch(text):
             yield Record(start, end, text, words=tuple(Word(round(w.start, 2), w.text.strip()) for w in group))
+
+
+def in_simplified(cue: Record) -> Record:
+    """Speech has no script, and Whisper's choice of one changes from window to window."""
+    words = tuple(Word(word.start_seconds, simplified(word.text)) for word in cue.words)
+    return replace(cue, text=simplified(cue.text), words=words)
 
 
 def _on_source_clock(words: list[Spoken], window: Window) -> list[_Timed]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vidence.evidence.ranges import Range
 from vidence.evidence.records import Record
 from vidence.indexers.speech.checks import before_any_loop, find_lost_speech, is_noise
-from vidence.indexers.speech.cues import to_cues
+from vidence.indexers.speech.cues import in_simplified, to_cues
 from vidence.indexers.speech.whisper import Encoded, Whisper
 from vidence.indexers.speech.windows import WINDOW_STEPS, Window, packed
 
@@ -84,7 +84,8 @@ class Recogniser:
         for encoded, language, decoded in zip(batch, languages, results, strict=True):
             words = [] if is_noise(decoded) else self._whisper.words(encoded, language, decoded.tokens)
             words, passed_over = find_lost_speech(before_any_loop(words, encoded.window), encoded.window)
-            found += to_cues(words, encoded.window)
+            cues = to_cues(words, encoded.window)
+            found += map(in_simplified, cues) if language == "zh" else cues
             lost += [(stretch, language) for stretch in passed_over]
         return found, lost
 

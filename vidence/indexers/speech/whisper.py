@@ -23,6 +23,8 @@ _MAX_TOKENS = 224
 _MAX_TOKENS_A_SECOND = 15
 # Greedy decoding is a fifth more wrong in Chinese. In English, a third guess buys almost nothing.
 _BEAM, _ENGLISH_BEAM = 3, 2
+# Whisper hears Mandarin better when it writes Traditional characters throughout, as this makes it do.
+_MANDARIN_PROMPT = "以下是普通話的句子。"
 
 
 class Encoded(NamedTuple):
@@ -86,6 +88,9 @@ class Whisper:
         The second does, which keeps it from losing its place. The third also discourages repeats.
         """
         prompts = [t.sot_sequence + ([] if attempt else [t.no_timestamps]) for t in map(self._tokenizer, languages)]
+        tokenizer = self._tokenizer(languages[0])
+        if not attempt and set(languages) == {"zh"}:
+            prompts = [[tokenizer.sot_prev, *tokenizer.encode(_MANDARIN_PROMPT), *prompt] for prompt in prompts]
         longest_seconds = max(len(encoded.window) for encoded in batch) * STEP_SECONDS
         limit = min(_MAX_TOKENS, 20 + int(_MAX_TOKENS_A_SECOND * longest_seconds))
         results = self._model.generate(
@@ -97,10 +102,9 @@ class Whisper:
             return_scores=True,
             return_no_speech_prob=True,
         )
-        end_of_text = self._tokenizer(languages[0]).eot
         return [
             Decoded(
-                [token for token in result.sequences_ids[0] if token < end_of_text],
+                _text_tokens(result.sequences_ids[0], tokenizer),
                 result.scores[0],
                 result.no_speech_prob,
             )
@@ -146,6 +150,11 @@ class Whisper:
             )
         except (RuntimeError, ValueError) as error:
             raise unavailable(self.name, str(error)) from error
+
+
+def _text_tokens(tokens: list[int], tokenizer: Any) -> list[int]:
+    """None if Whisper only echoed its prompt, as it may over noise."""
+    return [] if _MANDARIN_PROMPT[:6] in tokenizer.decode(tokens) else [t for t in tokens if t < tokenizer.eot]
 
 
 def _storage(array: NDArray[Any]) -> Any:
