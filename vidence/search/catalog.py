@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 _BUSY_MILLISECONDS = 60_000
+_VIDEOS_PER_TRANSACTION = 2000  # bounds the write-ahead log during a very large import
 
 
 class Catalog:
@@ -96,8 +97,12 @@ class Catalog:
             if fresh:
                 _empty(connection)
             stale = set(notes) | (self._differing(connection, fresh) if fresh or not self._compared else set())
-            if stale or fresh:
-                self._index(connection, sorted(stale), fresh)
+            keys = sorted(stale)
+            if fresh:  # in one transaction, so that no reader takes a half-built catalog for the whole
+                self._index(connection, keys, fresh=True)
+            else:
+                for first in range(0, len(keys), _VIDEOS_PER_TRANSACTION):
+                    self._index(connection, keys[first : first + _VIDEOS_PER_TRANSACTION], fresh=False)
             if any(not self._store.stamp(key) for key in stale):
                 connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)  # the log still holds cleared text
         for note in (note for paths in notes.values() for note in paths):
