@@ -7,7 +7,7 @@ demo: .venv/installed
 	VIDENCE_HOME=.demo $(BIN)/vidence demo --out .demo/frames
 
 test: .venv/installed
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,15 +1,21 @@
+import asyncio
 import json
 import os
 import shutil
 import subprocess
 import sysconfig
+import time
 from importlib.resources import files
 from pathlib import Path
 
+import msgspec
 import pytest
+from mcp import Client
+from sites import Sites, Upload
 
 from vidence import Library
-from vidence.settings import Settings
+from vidence.server.app import build_server
+from vidence.settings import load_settings
 
 DEMO = Path(str(files("vidence") / "demo" / "tides.mp4"))
 SHARED = Path(__file__).parent.parent.parent / "shared" / "data"
@@ -21,12 +27,18 @@ def _no_outside_settings(tmp_path_factory):
     """Nothing may read the developer's settings or touch their library. Only the model cache is shared."""
     folder = tmp_path_factory.mktemp("settings")
     (folder / "config.toml").touch()
+    (folder / "keywords.toml").write_text('embedding_model = ""')
+    nowhere = Sites(folder)
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("VIDENCE_") and name != "VIDENCE_MODELS"]:
             patch.delenv(name)
         patch.setenv("VIDENCE_CONFIG", str(folder / "config.toml"))
         patch.setenv("VIDENCE_HOME", str(folder / "home"))
+        # Whatever does not go to a stand-in goes nowhere.
+        patch.setenv("VIDENCE_PROXY", nowhere.url)
+        patch.setenv("VIDENCE_PACE_SECONDS", "0")
         yield
+    nowhere.close()
 
 
 @pytest.fixture
@@ -59,6 +71,40 @@ def truth():
 
 
 @pytest.fixture
+def sites(tmp_path, monkeypatch):
+    """Ask for it before any library, which takes its settings from here."""
+    server = Sites(tmp_path)
+    monkeypatch.setenv("VIDENCE_PROXY", server.url)
+    monkeypatch.setenv("SSL_CERT_FILE", str(server.certificate))
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def _demo_streams(tmp_path_factory):
+    from media import copy_stream
+
+    folder = tmp_path_factory.mktemp("demo-streams")
+    return {kind: copy_stream(DEMO, folder / f"{kind}.mp4", kind) for kind in ("video", "audio")}
+
+
+@pytest.fixture
+def lecture(_demo_streams, truth):
+    """Makes the demo lecture as a platform holds it, with sound and picture apart."""
+
+    def make(**changes):
+        streams = {"pictures": {(1280, 720, 10): _demo_streams["video"]}, "sounds": {"en": _demo_streams["audio"]}}
+        return Upload(**{"seconds": truth["seconds"]} | streams | changes)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def cues(truth):
+    return [(said["start"], said["end"], said["text"]) for said in truth["said"]]
+
+
+@pytest.fixture
 def shared():
     if not SHARED.is_dir():
         pytest.skip("the reference data is not beside this checkout")
@@ -66,11 +112,13 @@ def shared():
 
 
 def settings(**changes):
-    return Settings(models=os.environ.get("VIDENCE_MODELS", Settings().models), **changes)
+    return msgspec.structs.replace(load_settings(), **changes)
 
 
 def environment(library, **variables):
     own = {"VIDENCE_HOME": library.settings.home} | variables
+    if not library.settings.embedding_model:  # an empty variable counts as unset
+        own.setdefault("VIDENCE_CONFIG", str(Path(os.environ["VIDENCE_CONFIG"]).with_name("keywords.toml")))
     return os.environ | own
 
 
@@ -79,6 +127,27 @@ def run(library, *words, cwd=None, **variables):
     return subprocess.run(
         command, env=environment(library, **variables), capture_output=True, encoding="utf-8", cwd=cwd, input=""
     )
+
+
+def converse(server, talk, **options):
+    async def main():
+        async with Client(server, **options) as client:
+            return await talk(client)
+
+    return asyncio.run(main())
+
+
+def call(library, tool, **arguments):
+    return converse(build_server(library), lambda client: client.call_tool(tool, arguments))
+
+
+def eventually(condition, seconds=30):
+    """The bound only keeps a failure from hanging the run."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
 
 
 def write_srt(path, *cues, seconds_each=4.0):

@@ -1,5 +1,6 @@
 """Real media files, made on the spot."""
 
+import io
 from fractions import Fraction
 from functools import cache
 
@@ -91,6 +92,37 @@ def write_slides(path, *slides, **options):
 
 def write_blank(path, seconds, **options):
     return write_slides(path, (seconds, slide(size=(64, 48))), fps=2, **options)
+
+
+DASH = {"movflags": "frag_keyframe+empty_moov+default_base_moof+global_sidx", "frag_duration": "5000000"}
+
+
+def copy_stream(source, target, kind=None, options=DASH, format=None):
+    """One kind of stream, or all, without decoding. By default in fragments with an index, as the platforms serve."""
+    with av.open(str(source)) as given, av.open(str(target), "w", format, options=options) as container:
+        copies = {s.index: container.add_stream_from_template(s) for s in given.streams if kind in (None, s.type)}
+        for packet in given.demux():
+            if packet.dts is not None and packet.stream.index in copies:
+                packet.stream = copies[packet.stream.index]
+                container.mux(packet)
+    return target
+
+
+def clock_face(seconds, size=SIZE):
+    """Noise that compresses badly, under two bars that tell the time: one for the seconds, and one for the tenths."""
+    pixels = np.random.default_rng(int(seconds * 10)).integers(0, 255, (size[1] // 4, size[0] // 4, 3), np.uint8)
+    image = Image.fromarray(pixels).resize(size, Image.NEAREST)
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((0, 0, size[0], 63), "black")
+    draw.rectangle((0, 0, 3 + 4 * int(seconds + 1e-6), 31), "white")
+    draw.rectangle((0, 32, 15 + 16 * round(seconds % 1 * 10), 63), "white")
+    return image
+
+
+def time_shown(image):
+    """What `clock_face` was given, read back from its picture at full size."""
+    grey = np.asarray((Image.open(io.BytesIO(image)) if isinstance(image, bytes) else image).convert("L"))
+    return round((grey[16] > 128).sum() / 4) - 1 + (round((grey[48] > 128).sum() / 16) - 1) / 10
 
 
 def subtitles_from(srt, language):

@@ -127,11 +127,6 @@ def test_a_slide_held_by_a_single_frame_is_read(library, tmp_path):
     assert found[1:5] == [("Number 0", 0), ("Number 111", 3), ("Number 222", 25), ("Number 333", 27)]
 
 
-def test_an_address_is_refused_with_advice(library):
-    (error,) = library.ingest("https://example.com/talk.mp4").errors
-    assert (error.code, "Download" in error.message) == ("unsupported", True)
-
-
 @pytest.mark.parametrize(
     ("files", "cores"),
     [

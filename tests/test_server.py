@@ -1,27 +1,14 @@
-import asyncio
 import base64
 import io
 import json
 
 import pytest
-from conftest import COMMAND, DEMO, environment, run, write_srt
-from mcp import Client, StdioServerParameters
+from conftest import COMMAND, DEMO, call, converse, environment, run, write_srt
+from mcp import StdioServerParameters
 from PIL import Image
 
 from vidence import Library
 from vidence.server.app import build_server
-
-
-def converse(server, talk, **options):
-    async def main():
-        async with Client(server, **options) as client:
-            return await talk(client)
-
-    return asyncio.run(main())
-
-
-def call(library, tool, **arguments):
-    return converse(build_server(library), lambda client: client.call_tool(tool, arguments))
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

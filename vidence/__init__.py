@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from vidence.errors import VidenceError
+from vidence.version import __version__
 
 if TYPE_CHECKING:
     from vidence.library import Library
 
-__version__ = "0.1.0"
-__all__ = ["Library", "VidenceError"]
+__all__ = ["Library", "VidenceError", "__version__"]
 
 
 def __getattr__(name: str) -> object:

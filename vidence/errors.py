@@ -1,27 +1,46 @@
 """The one error type that Vidence raises on purpose."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal, TypedDict
 
-Stage = Literal["request", "source", "captions", "speech", "screen", "frames", "model", "store", "search"]
+Stage = Literal[
+    "request", "source", "captions", "comments", "speech", "screen", "frames", "model", "store", "search", "job",
+    "analysis", "provider",
+]  # fmt: skip
 Code = Literal[
     "ambiguous_video",
     "bad_captions",
     "bad_media",
+    "blocked",
     "cancelled",
+    "crashed",
     "damaged",
     "internal",
     "invalid_argument",
     "io_error",
+    "login_required",
     "media_missing",
     "model_unavailable",
+    "network",
     "newer_format",
     "not_allowed",
     "not_found",
+    "over_budget",
+    "provider_error",
+    "quality_unavailable",
+    "rate_limited",
+    "region_locked",
+    "removed",
+    "timeout",
     "too_large",
     "unsupported",
 ]
+
+BLOCKS: tuple[Code, ...] = ("rate_limited", "blocked")
+"""After one of these, asking the same site for more risks a ban."""
 
 
 class Problem(TypedDict):
@@ -50,6 +69,15 @@ class VidenceError(Exception):
 
 def invalid(message: str) -> VidenceError:
     return VidenceError("invalid_argument", "request", message)
+
+
+def internal(error: Exception) -> VidenceError:
+    """Only the type is told: an unforeseen error's words might hold a secret."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}, line {frame.lineno}"
+    return VidenceError(
+        "internal", "request", f"Vidence failed with {type(error).__name__} in {place}. Please report it."
+    )
 
 
 @contextmanager

@@ -5,17 +5,26 @@ Each method imports what it needs when called, so that no command waits for anot
 
 import os
 from collections.abc import Sequence
-from typing import get_args
+from contextlib import ExitStack, closing, suppress
+from copy import copy
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Unpack, get_args
 
 import msgspec
+from msgspec import Meta
 
 from vidence import arguments as a
+from vidence.analysis.requests import AnalysisRequest, Detail, InquiryRequest, Mode, checked_window, provider_of
 from vidence.arguments import checked
+from vidence.audit import Entry, now
+from vidence.depth import Depth, decide
 from vidence.errors import VidenceError, invalid, reporting_io
+from vidence.evidence.manifest import Manifest
 from vidence.evidence.records import Kind
 from vidence.evidence.view import Evidence
-from vidence.ingest import upkeep
-from vidence.ingest.naming import resolve
+from vidence.guard import Guard
+from vidence.ingest import finding, upkeep
+from vidence.ingest.naming import anchored, link_of, resolve
 from vidence.ingest.upkeep import CacheReply, ClearReply, VerifyReply
 from vidence.ingest.workshop import IngestReply, Workshop
 from vidence.languages import require_language
@@ -27,14 +36,20 @@ from vidence.reading.frames import FramesReply, crop_box, requested_times
 from vidence.reading.records import RecordsReply
 from vidence.reading.timeline import SegmentReply, TranscriptReply
 from vidence.search.appearances import SimilarReply
-from vidence.search.index import Index
 from vidence.search.query import checked_text, parse_query
-from vidence.search.quotes import QuoteReply, verify_quote
-from vidence.search.scope import Filters
-from vidence.search.searcher import Method, Searcher, SearchReply
-from vidence.search.tools import search_tools
+from vidence.search.quotes import QuoteReply
+from vidence.search.scope import Filters, scope_of
+from vidence.search.searcher import Method, SearchReply
 from vidence.settings import Settings, load_settings
 from vidence.timecodes import parse_time, parse_window
+
+if TYPE_CHECKING:
+    from vidence.analysis.results import Comparison, Outcome
+    from vidence.ingest.probing import ProbeReply
+    from vidence.jobs.desk import Desk
+    from vidence.jobs.records import JobReply, JobsReply
+    from vidence.operations.doctor import DoctorReply
+    from vidence.operations.health import HealthReply
 
 Source = str | os.PathLike[str]
 
@@ -47,28 +62,98 @@ class Library:
         self.settings = msgspec.structs.replace(settings, home=os.fspath(home)) if home else settings
         with reporting_io("store"):
             self._workshop = Workshop(self.settings)
+            with suppress(VidenceError):  # trouble with the jobs must not keep anyone from the evidence
+                if self._workshop.ledger.has_active_jobs():
+                    self._desk.recover()
 
+    @property
+    def workers(self) -> int:
+        return self._workshop.workers
+
+    def for_agent(self, remote: bool = False) -> "Library":
+        """The same library within the operator's limits for agents. A `remote` one reads only the listed folders."""
+        guard = Guard(not self.settings.allow_private_addresses, list(self.settings.roots) if remote else None)
+        theirs = copy(self)
+        theirs._workshop = self._workshop.for_caller("http" if remote else "agent", guard)
+        theirs.__dict__.pop("_desk", None)
+        return theirs
+
+    @checked
+    def probe(self, video: a.SourceName, *, limit: a.ListLimit = 50) -> "ProbeReply":
+        """What a link or file is and offers. Nothing is downloaded or stored."""
+        from vidence.ingest.probing import probe
+
+        return probe(self._workshop, video, limit)
+
+    @checked
     def ingest(
         self,
         *sources: Source,
-        model: str | None = None,
-        language: str | None = None,
-        speech: bool = True,
-        force_speech: bool = False,
-        screen: bool = True,
-        embed: bool = True,
-        tags: Sequence[str] = (),
+        cluster: str | None = None,
         progress: Reporter = unreported,
+        **choices: Unpack[a.IngestChoices],
     ) -> IngestReply:
-        """Read media files and folders. A source that fails is listed in the reply's `errors`."""
-        from vidence.ingest.pipeline import Options, ingest
+        """Read links, media files and folders, to the end. A source that fails is listed in the reply's `errors`."""
+        from vidence.ingest.batch import Batch
+        from vidence.ingest.choices import chosen_options
+        from vidence.ingest.pipeline import ingest
 
-        if force_speech and not speech:
-            raise invalid("Speech recognition cannot be both forced and turned off.")
-        model = model or self.settings.speech_model
-        options = Options(model, require_language(language), speech, force_speech, screen, embed, list(tags))
-        with reporting_io("store"):
-            return ingest(self._workshop, [os.fspath(source) for source in sources], options, progress)
+        options, decision = chosen_options(self._workshop, choices)
+        batch = Batch(self._workshop, progress)
+        with ExitStack() as stack:
+            entry = stack.enter_context(self._workshop.audited("ingest"))
+            if cluster:
+                from vidence.ingest.cluster import Cluster
+
+                batch.cluster = stack.enter_context(closing(Cluster(cluster, options)))
+            reply = ingest(batch, [os.fspath(source) for source in sources], options)
+            entry.outcome = reply.errors[0].code if reply.errors else "ok"
+        return msgspec.structs.replace(reply, depth=decision)
+
+    @checked
+    def submit_ingest(
+        self,
+        video: Annotated[str | None, Meta(description="A URL or a file path")] = None,
+        *,
+        videos: a.Sources = None,
+        wait_seconds: a.Wait = 0,
+        progress: Reporter = unreported,
+        **choices: Unpack[a.IngestChoices],
+    ) -> "JobReply":
+        """Ingest in a background worker, as a job that survives restarts."""
+        from vidence.ingest.choices import chosen_options
+        from vidence.jobs.records import IngestRequest
+
+        options, decision = chosen_options(self._workshop, choices)
+        if not (sources := anchored(self._workshop, [video, *(videos or ())])):
+            raise invalid("Give a link or a path as `video`, or several as `videos`.")
+        return self._desk.follow(self._desk.submit(IngestRequest(sources, options), decision), wait_seconds, progress)
+
+    @checked
+    def job_status(
+        self, job: str | None = None, *, wait_seconds: a.Wait = 0, cursor: a.Cursor = 0, progress: Reporter = unreported
+    ) -> "JobReply | JobsReply":
+        """A job with its results so far or, with none named, the list of jobs."""
+        from vidence.jobs.analyses import presented
+
+        if not job:
+            return self._desk.listing(cursor)
+        return presented(self._workshop, self._desk.follow(job, wait_seconds, progress, cursor), cursor)
+
+    @checked
+    def cancel_job(self, job: str) -> "JobReply":
+        """Stop a job. What it has stored is kept, and submitting it again goes on from there."""
+        with self._workshop.audited("cancel", self._desk.queue.get(job).id):
+            self._desk.queue.cancel(job)
+        return msgspec.structs.replace(self._desk.follow(job, 0, unreported), result=None)
+
+    @checked
+    def recover_jobs(self) -> "JobsReply":
+        """Resume the jobs whose worker died, and list all that are unfinished. Opening a library does this too."""
+        from vidence.jobs.desk import summary
+        from vidence.jobs.records import JobsReply
+
+        return JobsReply(list(map(summary, self._desk.recover())))
 
     def index_transcript(
         self,
@@ -93,7 +178,7 @@ class Library:
         query: str,
         video: a.AnyVideo = None,
         *,
-        limit: a.Limit = 5,
+        limit: a.AnyLimit = None,
         method: Method = "auto",
         videos: a.Videos = None,
         kinds: a.Kinds = None,
@@ -107,32 +192,36 @@ class Library:
         collection: a.Collection = None,
         every: a.Every = False,
         cursor: a.Cursor = 0,
+        depth: Depth | None = None,
     ) -> SearchReply:
         """Find the moments that answer a question or hold some words."""
         if cursor and not every:
             raise invalid("Only a listing of every occurrence has pages. Raise the limit instead.")
         parsed = parse_query(query)
         keys = frozenset(resolve(self._workshop, name) for name in [*(videos or ()), *([video] if video else ())])
+        decision = (
+            decide(depth, query, pictures="shown" in parsed.clauses or "ocr" in (kinds or ()), limit=limit)
+            if depth
+            else None
+        )
+        limit = decision.limits.evidence_items if decision else limit or 5
+        if decision and decision.turned_off and not kinds:
+            kinds = [kind for kind in get_args(Kind) if kind != "ocr"]
         facts = require_language(language), uploader, after, before, collection
         filters = Filters(keys, frozenset(kinds or ()), track, *facts, *parse_window(start, end))
-
-        def run(index: Index) -> SearchReply:
-            tools, note = search_tools(index, self.settings, self._workshop.workers, "keyword" if every else method)
-            searcher = Searcher(index, filters, tools)
-            reply = searcher.every(parsed, limit, cursor) if every else searcher.best(parsed, limit)
-            reply.notes += [note] if note else []
-            return bounded_search(reply, limit, cursor)
-
-        return self._workshop.catalog.read(run)
+        if every:
+            reply = finding.occurrences(self._workshop, parsed, filters, limit, cursor)
+        else:
+            reply = finding.search(self._workshop, parsed, filters, limit, method)
+        reply.depth = decision
+        return bounded_search(reply, limit, cursor)
 
     @checked
     def verify_quote(self, text: str, video: a.AnyVideo = None, *, at: a.At = None) -> QuoteReply:
         """Say whether these words were said or shown, and when."""
         text, key = checked_text(text), resolve(self._workshop, video) if video else None
         seconds = None if at is None else parse_time(at)
-        return self._workshop.catalog.read(
-            lambda index: verify_quote(index, text, key, seconds, self.settings.embedding_model)
-        )
+        return finding.check_quote(self._workshop, text, key, seconds)
 
     @checked
     def segment(
@@ -183,13 +272,25 @@ class Library:
         sheet: a.Sheet = False,
         read_text: a.ReadText = False,
         size: a.Side = 1280,
+        quality: a.QualityName = None,
+        strict_quality: a.Strict = False,
+        progress: Reporter = unreported,
     ) -> FramesReply:
         """Images at exact times, across a range (by default the whole video) or in a burst."""
         from vidence.ingest.looking import Look
+        from vidence.ingest.pipeline import glance
+        from vidence.sources.quality import parse_quality
 
-        evidence = self._load(video)
+        box, asked = crop_box(crop), parse_quality(quality)
+        try:
+            evidence = self._load(video)
+        except VidenceError as error:
+            if error.code != "not_found" or not link_of(self._workshop, video):
+                raise
+            evidence = glance(self._workshop, video, progress)
         wanted = requested_times(evidence.duration_seconds, times, (start, end), (burst, step_seconds), count, sheet)
-        return Look(self._workshop, evidence).reply(wanted, crop_box(crop), sheet, read_text, size)
+        look = Look(self._workshop, evidence, asked, strict_quality)
+        return look.reply(look.frames_at(wanted, progress), box, sheet, read_text, size)
 
     @checked
     def similar_frames(
@@ -231,6 +332,96 @@ class Library:
         )
 
     @checked
+    def manifest(self, video: a.VideoName) -> Manifest:
+        """A video's tracks, hashes and states, as they are stored."""
+        return self._load(video).manifest
+
+    @checked
+    def analyze(
+        self,
+        video: a.SourceName,
+        question: str,
+        *,
+        mode: Mode | None = None,
+        start: a.Start = None,
+        end: a.End = None,
+        videos: Annotated[list[str] | None, Meta(description="More videos to ask the same of")] = None,
+        media_detail: Detail = "default",
+        language: a.Language = None,
+        include_comments: bool = False,
+        quality: a.QualityName = None,
+        strict_quality: a.Strict = False,
+        depth: Depth = "auto",
+        budget_seconds: a.Budget = None,
+        limit: a.AnyLimit = None,
+        wait_seconds: a.Wait | None = None,
+        progress: Reporter = unreported,
+    ) -> "Outcome | JobReply":
+        """Gather the evidence on a question, ingesting what is missing, and ask the operator's provider if any.
+
+        With `wait_seconds` it runs as a job, and the reply is that job's status if it takes longer.
+        """
+        from vidence.jobs.analyses import perform
+        from vidence.sources.quality import parse_quality
+
+        parse_quality(quality)
+        if not (sources := anchored(self._workshop, [video, *(videos or ())])):
+            raise invalid("Give a link, a path or a stored video as `video`.")
+        request = AnalysisRequest(
+            sources, checked_text(question), mode, checked_window(start, end), media_detail,
+            require_language(language), include_comments, quality, strict_quality, depth, budget_seconds, limit,
+            provider_of(self.settings),
+        )  # fmt: skip
+        return perform(self._workshop, self._desk, request, wait_seconds, progress)
+
+    @checked
+    def compare(
+        self,
+        videos: Annotated[list[str] | None, Meta(description="Two or more stored videos")] = None,
+        question: str | None = None,
+        *,
+        collection: a.Collection = None,
+        depth: Depth = "auto",
+        limit: a.AnyLimit = None,
+        progress: Reporter = unreported,
+    ) -> "Comparison":
+        """Each video's best moments on a question or, with none, their shared and particular topics."""
+        from vidence.analysis.comparing import compare
+
+        keys = [resolve(self._workshop, name) for name in videos or ()]
+        if collection:
+            keys += self._workshop.catalog.read(lambda index: scope_of(index, Filters(collection=collection)).videos)
+        if len(keys := list(dict.fromkeys(keys))) < 2:
+            raise invalid("Name two or more different videos, or a collection that holds them.")
+        decision = decide(depth, question or "", sources=len(keys), limit=limit)
+        return compare(self._workshop, list(map(self._load, keys)), question, decision, progress)
+
+    @checked
+    def investigate(
+        self,
+        request: str,
+        videos: Annotated[list[str] | None, Meta(description="URLs, paths or stored videos. Omit for all")] = None,
+        *,
+        collection: a.Collection = None,
+        run: Annotated[bool, Meta(description="false: only show the plan")] = True,
+        depth: Depth = "auto",
+        budget_seconds: a.Budget = None,
+        limit: a.AnyLimit = None,
+        wait_seconds: a.Wait | None = None,
+        progress: Reporter = unreported,
+    ) -> "Outcome | JobReply":
+        """Turn a request in plain words into a bounded plan, and run it."""
+        from vidence.analysis.planning import links_in, plan
+        from vidence.jobs.analyses import perform
+
+        sources = anchored(self._workshop, [*(videos or ()), *links_in(checked_text(request))])
+        if sources and collection:
+            raise invalid("Name videos or a collection, but not both.")
+        inquiry = InquiryRequest(sources, checked_text(request), collection, depth, budget_seconds, limit)
+        planned = plan(self._workshop, inquiry)
+        return perform(self._workshop, self._desk, inquiry, wait_seconds, progress) if run else planned.shown()
+
+    @checked
     def list_cache(self, *, limit: a.PageSize = None, cursor: a.Cursor = 0) -> CacheReply:
         """The stored videos, with their sizes on disk."""
         return upkeep.list_cache(self._workshop, cursor, limit)
@@ -240,7 +431,17 @@ class Library:
         """Remove one video's evidence, or everything. The user's own files are never touched."""
         if bool(video) == everything:
             raise invalid("Name one video to clear, or ask for everything, but not both.")
-        return upkeep.clear(self._workshop, [resolve(self._workshop, video)] if video else self._workshop.store.keys())
+        workshop = self._workshop
+        with workshop.audited("clear" if video else "clear everything") as entry:
+            if everything and not (workshop.actor == "user" or self.settings.allow_clear_all):
+                message = "Clearing everything is off. The user can run `vidence cache clear --all`."
+                raise VidenceError("not_allowed", "request", message)
+            key = resolve(workshop, video) if video else None
+            entry.video = key and workshop.catalog.read(lambda index: index.videos_called(key).get(key, key))
+            if workshop.ledger.path.exists():
+                with suppress(VidenceError):  # on a full disk, clearing is what makes room
+                    self._desk.queue.forget({entry.video} if entry.video else None)
+            return upkeep.clear(workshop, [key] if key else workshop.store.keys())
 
     @checked
     def verify_cache(self, *, progress: Reporter = unreported) -> VerifyReply:
@@ -251,6 +452,51 @@ class Library:
     def rebuild_cache(self, *, embed: bool = True, progress: Reporter = unreported) -> VerifyReply:
         """Make the catalog again from the manifests, then compute any embeddings that are missing."""
         return upkeep.rebuild(self._workshop, embed, progress)
+
+    @checked
+    def health(self, *, audit: a.AuditCount = 0) -> "HealthReply":
+        """Readiness, capabilities, metrics, and the audit log's latest entries."""
+        from vidence.operations.health import health
+
+        return health(self._workshop, audit)
+
+    @checked
+    def readiness(self) -> "DoctorReply":
+        """Whether the library can be read and written now."""
+        from vidence.operations.doctor import library_checks, verdict
+
+        return verdict(library_checks(self._workshop))
+
+    @checked
+    def doctor(self) -> "DoctorReply":
+        """Check the installation, offline."""
+        from vidence.operations.doctor import examine
+
+        return examine(self._workshop)
+
+    @checked
+    def fetch_models(self, *, progress: Reporter = unreported) -> "DoctorReply":
+        """Download and convert every model that the settings call for."""
+        from vidence.operations.models import fetch_models
+
+        return fetch_models(self.settings, progress)
+
+    @checked
+    def check_sites(self, *sources: str, progress: Reporter = unreported) -> "DoctorReply":
+        """Try these links, or one on each platform, against the real sites. Nothing is kept."""
+        from vidence.operations.sites import check_sites
+
+        return check_sites(self.settings, sources, progress)
+
+    def note_call(self, action: str, outcome: str, seconds: float) -> None:
+        """For an interface, to put a call that it served in the audit log."""
+        self._workshop.audit.add_soon(Entry(now(), self._workshop.actor, action, outcome, round(seconds, 3)))
+
+    @cached_property
+    def _desk(self) -> "Desk":
+        from vidence.jobs.desk import Desk
+
+        return Desk(self._workshop)
 
     def _load(self, video: str) -> Evidence:
         key = resolve(self._workshop, video)

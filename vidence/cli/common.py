@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -42,6 +43,20 @@ no_embed = click.option("--no-embed", "embed", flag_value=False, default=True, h
 tags = click.option("--tag", "tags", multiple=True, help="Put the videos in a collection of this name; repeatable.")
 
 
+quality = options(
+    click.option("--quality", help="For a site's picture: standard (1080p30), high (1440p30), or such as 720p."),
+    click.option("--strict-quality", is_flag=True, help="Fail, instead of warning, if that quality is not offered."),
+)
+
+
+def depth(default: str | None) -> Callable[[F], F]:
+    levels = click.Choice(["auto", "lite", "intelligence", "deep"])
+    return click.option("--depth", type=levels, default=default, help="How much work to do.")
+
+
+out = click.option("--out", type=Path, metavar="FOLDER", help="Save the images here.")
+
+
 def replies(function: Callable[..., Any]) -> Callable[..., None]:
     """The command takes a library and returns a reply, which is printed for a person or, with --json, a program."""
 
@@ -49,20 +64,33 @@ def replies(function: Callable[..., Any]) -> Callable[..., None]:
     @wraps(function)
     def run(**arguments: Any) -> None:
         from vidence.cli.render import render
+        from vidence.ingest.workshop import IngestReply
         from vidence.library import Library
 
         as_json = click.get_current_context().meta["json"] = arguments.pop("as_json")
+        saves, folder = "out" in arguments, arguments.pop("out", None)
         reply = function(Library(), **arguments)
+        paths = _take_images(getattr(reply, "result", None) or reply, folder) if saves else []
         if as_json:
             print_json(reply)
         else:
-            say(*render(reply))
-        failures = [failure.message for failure in getattr(reply, "errors", ())]
-        say(*(f"Error: {message}" for message in failures), err=True)
-        if failures or getattr(reply, "ok", True) is False:
+            say(*render(reply), *(f"Saved {path}" for path in paths))
+        failures = reply.errors if isinstance(reply, IngestReply) else []
+        say(*(f"Error: {f.source + ': ' if '://' in f.source else ''}{f.message}" for f in failures), err=True)
+        if failures or not getattr(reply, "ok", True) or getattr(reply, "status", "") in ("failed", "unavailable"):
             sys.exit(1)
 
     return run
+
+
+def _take_images(reply: Any, folder: Path | None) -> list[str]:
+    """In the reply, their paths take their place, or nothing if they are not to be saved."""
+    from vidence.cli.images import save_images
+
+    if not getattr(reply, "images", None):
+        return []
+    paths = reply.images = save_images(reply.images, None, folder) if folder else []
+    return paths
 
 
 def wants_json() -> bool:

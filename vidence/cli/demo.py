@@ -17,9 +17,11 @@ _SAID, _SHOWN = "Why are some tides stronger than others?", "钱塘江"
 
 
 @click.command()
-@click.option("--out", type=Path, default=".", metavar="FOLDER", help="Where to save the frame. Default: here.")
+@click.option(
+    "--out", "folder", type=Path, default=".", metavar="FOLDER", help="Where to save the frame. Default: here."
+)
 @common.replies
-def demo(library: "Library", out: Path) -> object:
+def demo(library: "Library", folder: Path) -> object:
     """Ingest a short bundled lecture, search it, read a segment and save a frame."""
     from vidence.cli.render import DemoReply, DemoStep
 
@@ -37,6 +39,6 @@ def demo(library: "Library", out: Path) -> object:
         (["search", _SAID], said),
         (["search", _SHOWN], shown),
         (["segment", video, str(start), str(end)], library.segment(video, start, end)),
-        (["frames", video, str(end)], saved(library.frames(video, [end]), out)),
+        (["frames", video, str(end)], saved(library.frames(video, [end]), folder)),
     ]
     return DemoReply([DemoStep(shlex.join(["vidence", *words]), reply) for words, reply in steps])

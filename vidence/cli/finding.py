@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from vidence.library import Library
 
 _search_options = common.options(
-    click.option("--limit", type=int, default=5, show_default=True, help="How many moments."),
+    click.option("--limit", type=int, help="How many moments. Default: 5, or the depth's number."),
+    common.depth(None),
     click.option("--method", type=click.Choice(["auto", "keyword", "semantic"]), default="auto", help="How to rank."),
     common.kinds,
     common.track,

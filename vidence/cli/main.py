@@ -2,13 +2,14 @@
 
 import io
 import os
+import signal
 import sys
 
 import click
 
-from vidence import __version__
-from vidence.cli import adding, cache, common, demo, finding, reading
+from vidence.cli import adding, analysing, cache, common, demo, finding, operating, reading
 from vidence.errors import VidenceError, invalid
+from vidence.version import __version__
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -20,16 +21,7 @@ def vidence() -> None:
     """
 
 
-@vidence.command()
-def serve() -> None:
-    """Serve the library to an AI agent: MCP on standard input and output."""
-    from vidence.library import Library
-    from vidence.server.app import serve_stdio
-
-    serve_stdio(Library())
-
-
-for _module in (adding, finding, reading):
+for _module in (adding, analysing, finding, operating, reading):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             vidence.add_command(_command)
@@ -43,6 +35,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Windows would use a legacy code page for pipes
             stream.reconfigure(encoding="utf-8", errors="replace")
+    # Stopping in order is what deletes a provider's upload.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     as_json = "--json" in sys.argv
     try:
         sys.exit(vidence.main(prog_name="vidence", standalone_mode=False))

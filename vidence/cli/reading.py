@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vidence.cli import common
-from vidence.errors import invalid, reporting_io
+from vidence.errors import invalid
 
 if TYPE_CHECKING:
     from vidence.cli.render import SavedFrames
@@ -67,27 +67,22 @@ def evidence(library: "Library", **options: Any) -> object:
 @click.option("--sheet", is_flag=True, help="Lay the frames out on timestamped contact sheets.")
 @click.option("--read-text", is_flag=True, help="Also give the text in each frame.")
 @click.option("--size", type=int, default=1280, show_default=True, help="Longest side of a frame, in pixels.")
-@click.option("--out", type=Path, default=".", metavar="FOLDER", help="Where to save the images. Default: here.")
+@common.quality
+@click.option(
+    "--out", "folder", type=Path, default=".", metavar="FOLDER", help="Where to save the images. Default: here."
+)
 @common.replies
-def frames(library: "Library", out: Path, crop: str | None, **options: Any) -> object:
+def frames(library: "Library", folder: Path, crop: str | None, **options: Any) -> object:
     """Save frames: at TIMES, across a range (by default the whole video), or in a burst."""
-    return saved(library.frames(**options, crop=_fractions(crop) if crop else None), out)
+    return saved(library.frames(**options, crop=_fractions(crop) if crop else None), folder)
 
 
 def saved(reply: "FramesReply", folder: Path) -> "SavedFrames":
-    """Names come from the time and the image's hash, never from a title, and so overwrite nothing else."""
-    from hashlib import sha256
-
+    from vidence.cli.images import save_images
     from vidence.cli.render import SavedFrames
 
-    paths = []
-    with reporting_io("frames"):
-        folder.mkdir(parents=True, exist_ok=True)
-        for number, jpeg in enumerate(reply.images):
-            seconds = next(frame.seconds for frame in reply.frames if frame.image == number)
-            paths.append(folder.resolve() / f"frame-{seconds:08.2f}s-{sha256(jpeg).hexdigest()[:8]}.jpg")
-            paths[-1].write_bytes(jpeg)
-    return SavedFrames(reply.video, reply.title, reply.frames, reply.notes, list(map(str, paths)))
+    times = [next(f.seconds for f in reply.frames if f.image == number) for number in range(len(reply.images))]
+    return SavedFrames(reply.video, reply.title, reply.frames, reply.notes, save_images(reply.images, times, folder))
 
 
 def _fractions(text: str) -> list[float]:

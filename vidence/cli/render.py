@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import singledispatch
+from importlib import import_module
 from textwrap import indent
 from typing import Any
 
@@ -22,7 +23,7 @@ from vidence.search.quotes import QuoteReply
 from vidence.search.searcher import SearchReply
 from vidence.timecodes import clock
 
-_VERBS: dict[Kind, str] = {
+VERBS: dict[Kind, str] = {
     "caption": "said", "asr": "said", "ocr": "shown", "frame": "frame", "comment": "viewer", "chapter": "chapter",
     "metadata": "about",
 }  # fmt: skip
@@ -52,7 +53,11 @@ class DemoReply(msgspec.Struct):
 
 @singledispatch
 def render(reply: object) -> Iterator[str]:
-    raise TypeError(f"{type(reply).__name__} has no rendering")
+    """The renderings of less common replies are loaded when one turns up."""
+    import_module("vidence.cli.render_work")
+    if render.dispatch(type(reply)) is render.dispatch(object):
+        raise TypeError(f"{type(reply).__name__} has no rendering")
+    return render(reply)
 
 
 @render.register
@@ -67,12 +72,13 @@ def _ingest(reply: IngestReply) -> Iterator[str]:
             {n: c for n, c in video.capabilities.items() if c.state not in ("available", "not_requested")}
         )
         yield from (f"  warning: {warning}" for warning in video.warnings)
+    yield from reply.notes
 
 
 @render.register
 def _search(reply: SearchReply) -> Iterator[str]:
     for moment in reply.moments:
-        yield from _moment(moment)
+        yield from moment_lines(moment)
     if reply.total:
         yield f"{reply.total} in all." + (f" Go on with --cursor {reply.next_cursor}." if reply.next_cursor else "")
     yield {
@@ -88,7 +94,7 @@ def _search(reply: SearchReply) -> Iterator[str]:
 def _quote(reply: QuoteReply) -> Iterator[str]:
     yield f"{reply.verdict.replace('_', ' ').capitalize()}. {reply.explanation}\n"
     for match in reply.matches:
-        yield from _moment(match.moment, match.differences)
+        yield from moment_lines(match.moment, match.differences)
     yield from _searched(reply.searched)
 
 
@@ -113,7 +119,7 @@ def _transcript(reply: TranscriptReply) -> Iterator[str]:
 def _segment(reply: SegmentReply) -> Iterator[str]:
     yield " ".join([f"{reply.title}  ({reply.video})  {reply.citation}", *reply.chapters])
     for entry in reply.timeline:
-        yield _labelled(f"{entry.citation} {_VERBS[entry.kind]:6} ", _spoken(entry.speaker, entry.text) or entry.ids[0])
+        yield labelled(f"{entry.citation} {VERBS[entry.kind]:6} ", _spoken(entry.speaker, entry.text) or entry.ids[0])
     yield from _states(reply.missing)
     yield from filter(None, [reply.note])
 
@@ -129,6 +135,9 @@ def _context(reply: ContextReply) -> Iterator[str]:
         yield "\nChapters" if reply.chapters else "\nOutline, from its words"
     yield from (f"  {chapter.citation} {chapter.title}" for chapter in reply.chapters)
     yield from (f"  {section.citation} {', '.join(section.key_terms)}" for section in reply.outline)
+    if reply.comments:
+        yield "\nViewers' comments"
+    yield from (labelled(f"  {c.likes:6} likes  ", f"{c.citation or ''} {c.text}".strip()) for c in reply.comments)
     yield "\nEvidence"
     yield from _states(reply.capabilities)
     if reply.largest_frame_gap_seconds is not None:
@@ -143,7 +152,7 @@ def _context(reply: ContextReply) -> Iterator[str]:
 def _records(reply: RecordsReply) -> Iterator[str]:
     for record in reply.records:
         label = f"{record.id} {record.citation or '':13} {record.kind:8} {record.origin:12} "
-        yield _labelled(label, _spoken(record.speaker, record.text) + ("  (superseded)" if record.superseded else ""))
+        yield labelled(label, _spoken(record.speaker, record.text) + ("  (superseded)" if record.superseded else ""))
     yield from (f"No record has the id {name}." for name in reply.unknown_ids)
     if reply.next_cursor:
         yield f"{reply.total} in all. Go on with --cursor {reply.next_cursor}."
@@ -152,7 +161,7 @@ def _records(reply: RecordsReply) -> Iterator[str]:
 @render.register
 def _frames(reply: SavedFrames) -> Iterator[str]:
     for frame in reply.frames:
-        yield f"{frame.seconds:9.3f} s  {frame.id}  {reply.images[frame.image]}"
+        yield f"{frame.seconds:9.3f} s  {frame.id}  {reply.images[frame.image]}  {frame.quality or ''}".rstrip()
         yield from (f"    {line.text}" for line in frame.text or ())
     yield from reply.notes
 
@@ -161,14 +170,14 @@ def _frames(reply: SavedFrames) -> Iterator[str]:
 def _cache(reply: CacheReply) -> Iterator[str]:
     for video in reply.videos:
         length = clock(video.duration_seconds or 0)
-        yield f"{video.video:28} {length:>8} {_size(video.bytes):>9}  {video.damage or video.title}"
-    sizes = f"{_size(reply.total_bytes)}, of which the catalog is {_size(reply.catalog_bytes)}"
+        yield f"{video.video:28} {length:>8} {size(video.bytes):>9}  {video.damage or video.title}"
+    sizes = f"{size(reply.total_bytes)}, of which the catalog is {size(reply.catalog_bytes)}"
     yield f"{_count(reply.total_videos, 'video')} in {reply.home}: {sizes}."
 
 
 @render.register
 def _clear(reply: ClearReply) -> Iterator[str]:
-    yield f"Cleared {_count(reply.cleared_videos, 'video')} and freed {_size(reply.freed_bytes)}."
+    yield f"Cleared {_count(reply.cleared_videos, 'video')} and freed {size(reply.freed_bytes)}."
 
 
 @render.register
@@ -185,12 +194,12 @@ def _demo(reply: DemoReply) -> Iterator[str]:
         yield from render(step.reply)
 
 
-def _moment(moment: Moment, differences: list[str] | None = None) -> Iterator[str]:
+def moment_lines(moment: Moment, differences: list[str] | None = None) -> Iterator[str]:
     yield (
         f"{moment.citation} {moment.title}" + (f" › {moment.chapter}" if moment.chapter else "") + f"  ({moment.video})"
     )
     for quote in moment.quotes:
-        yield _labelled(f"  {_VERBS[quote.kind]:6} ", f"{_spoken(quote.speaker, quote.text)}  ({quote.origin})")
+        yield labelled(f"  {VERBS[quote.kind]:6} ", f"{_spoken(quote.speaker, quote.text)}  ({quote.origin})")
     yield from (f"  differs: {difference}" for difference in differences or ())
     if loosely := [how.replace("_", " ") for how in moment.matched if how not in ("words", "phrase")]:
         yield f"  matched by {', '.join(loosely)}"
@@ -214,7 +223,7 @@ def _states(capabilities: dict[CapabilityName, Capability]) -> Iterator[str]:
         )
 
 
-def _labelled(label: str, text: str) -> str:
+def labelled(label: str, text: str) -> str:
     return label + text.replace("\n", "\n" + " " * len(label))
 
 
@@ -226,9 +235,9 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}" + "s" * (number != 1)
 
 
-def _size(size: float) -> str:
+def size(amount: float) -> str:
     for unit in ("B", "kB", "MB"):
-        if size < 1000:
-            return f"{size:.{0 if unit == 'B' else 1}f} {unit}"
-        size /= 1000
-    return f"{size:.1f} GB"
+        if amount < 1000:
+            return f"{amount:.{0 if unit == 'B' else 1}f} {unit}"
+        amount /= 1000
+    return f"{amount:.1f} GB"

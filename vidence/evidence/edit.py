@@ -1,13 +1,17 @@
 """Changes to one video, gathered in memory until the store commits them together."""
 
+import re
 from pathlib import Path
 
 import msgspec
 
+from vidence.errors import VidenceError
 from vidence.evidence.folder import VideoFolder
 from vidence.evidence.manifest import Capability, CapabilityName, Manifest, SourceFile, State, Track, Vectors
 from vidence.evidence.ranges import merged
 from vidence.evidence.records import Reading, Record, digest, identified
+
+_UNEMBEDDED = "`vidence cache rebuild` computes what is missing."
 
 
 class Edit:
@@ -39,6 +43,19 @@ class Edit:
         new = self._put(slot, whole, self._folder.records(old) + records)
         new.finished = old.finished
         return new
+
+    def adopt(self, tracks: list[Track], files: dict[str, bytes]) -> None:
+        """Take in tracks that were made for this video in another library, with the files that they list."""
+        for name, content in files.items():
+            if not re.fullmatch(rf"{digest(content)}\.(json|jpg)", name):
+                raise VidenceError(
+                    "damaged", "store", "A file from another machine does not match its hash. Try again."
+                )
+            self.new_files[self._folder.path / name] = content
+        own = {track.id: track for track in self.manifest.tracks}
+        self.manifest.retired += [own[new.id] for new in tracks if new.id in own and own[new.id].sha256 != new.sha256]
+        self.manifest.tracks = list((own | {track.id: track for track in tracks}).values())
+        self.set_state("embeddings", "pending", _UNEMBEDDED)
 
     def retire_track(self, slot: str) -> None:
         if track := self.track(slot):
@@ -79,6 +96,6 @@ class Edit:
         tracks = {old.id: old for old in self.manifest.tracks}
         unchanged = track.id in tracks and tracks[track.id].sha256 == track.sha256
         if distinct and not unchanged and reading.provenance.kind != "frame":
-            self.set_state("embeddings", "pending", "`vidence cache rebuild` computes what is missing.")
+            self.set_state("embeddings", "pending", _UNEMBEDDED)
         self.manifest.tracks = list((tracks | {track.id: track}).values())
         return track

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-from vidence.errors import VidenceError
+from vidence.errors import BLOCKS, VidenceError
 from vidence.evidence.ranges import Range
 from vidence.evidence.records import Provenance, digest
 
@@ -19,6 +19,13 @@ State = Literal[
 class Capability(msgspec.Struct, frozen=True):
     state: State
     reason: str = ""
+
+
+def state_after(error: VidenceError) -> State:
+    """A failure is never recorded as `absent`."""
+    if error.code in BLOCKS:
+        return "blocked"
+    return "auth_required" if error.code == "login_required" else "error"
 
 
 class Video(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -60,6 +67,17 @@ class Vectors(msgspec.Struct, frozen=True):
     sha256: str
 
 
+class Visit(msgspec.Struct, frozen=True):
+    """What was learnt from the video's site, so that it need not be asked again."""
+
+    has_sound: bool
+    has_picture: bool
+    only_part: bool
+    """Its address without a part number names nothing else."""
+    caption_wishes: list[str]
+    """The language preferences that its captions have been chosen for."""
+
+
 class Manifest(msgspec.Struct):
     video: Video
     files: list[SourceFile] = []
@@ -71,6 +89,7 @@ class Manifest(msgspec.Struct):
     retired: list[Track] = []
     """Replaced tracks, kept so that ids already cited still resolve."""
     vectors: list[Vectors] = []
+    visit: Visit | None = None
 
 
 class _Envelope(msgspec.Struct):

@@ -30,7 +30,7 @@ class _LibraryFile(msgspec.Struct):
 class Store:
     def __init__(self, home: Path) -> None:
         self.home = home
-        self._videos, self._journal, self._locks, self._scratch = (
+        self._videos, self._journal, self.locks, self.scratch = (
             home / name for name in ("videos", "journal", "locks", "scratch")
         )
         marker = home / "library.json"
@@ -40,7 +40,7 @@ class Store:
             except msgspec.DecodeError as error:
                 message = f"{marker} is unreadable ({error}). Delete it and it is written again."
                 raise VidenceError("damaged", "store", message) from error
-        for folder in (home, self._videos, self._journal, self._locks, self._scratch):
+        for folder in (home, self._videos, self._journal, self.locks, self.scratch):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not marker.exists():
             with self.lock("library"):
@@ -48,7 +48,7 @@ class Store:
 
     def lock(self, name: str) -> FileLock:
         """The operating system releases these when their process dies."""
-        return FileLock(self._locks / name, poll_interval=0.01)
+        return FileLock(self.locks / name, poll_interval=0.01)
 
     def keys(self) -> list[str]:
         return _keys_in(self._videos)
@@ -114,7 +114,7 @@ class Store:
         """Hold a video's long work, so that two processes never do it twice. Yields a scratch folder."""
         key = video_key(video_id)
         with self.lock(f"{key}.work"):
-            scratch = self._scratch / key
+            scratch = self.scratch / key
             scratch.mkdir(exist_ok=True)
             try:
                 yield scratch
@@ -122,12 +122,12 @@ class Store:
                 shutil.rmtree(scratch, ignore_errors=True)
 
     def drop_abandoned_scratch(self) -> None:
-        for key in _keys_in(self._scratch):
+        for key in _keys_in(self.scratch):
             with suppress(Timeout), self.lock(f"{key}.work").acquire(blocking=False):
-                shutil.rmtree(self._scratch / key, ignore_errors=True)
+                shutil.rmtree(self.scratch / key, ignore_errors=True)
 
     def size(self, key: str) -> int:
-        return folder_size(self._videos / key) + folder_size(self._scratch / key)
+        return folder_size(self._videos / key) + folder_size(self.scratch / key)
 
     def _read(self, key: str) -> Evidence | None:
         folder = self.folder(key)
@@ -158,7 +158,7 @@ class Store:
                     path.unlink()
         elif folder.path.exists():
             shutil.rmtree(folder.path)
-            shutil.rmtree(self._scratch / key, ignore_errors=True)
+            shutil.rmtree(self.scratch / key, ignore_errors=True)
             sync_folder(self._videos)
 
 

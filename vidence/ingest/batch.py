@@ -1,47 +1,86 @@
-"""The start and end that every batch of sources shares."""
+"""The running account of a batch of sources, and the end that every batch shares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
+import msgspec
+
+from vidence.addresses import redacted
 from vidence.errors import VidenceError, reporting_io
 from vidence.ingest.workshop import IngestReply, Workshop
 from vidence.progress import Progress, Reporter
-from vidence.sources.files import files_in
+from vidence.sources.files import absolute, files_in
+from vidence.sources.spool import Budget
+
+if TYPE_CHECKING:
+    from vidence.ingest.cluster import Cluster
 
 _CATCH_UP_SECONDS = 10.0
 
 
-class Done(NamedTuple):
+class Done(msgspec.Struct):
+    """A source whose video is stored, though its long stages may not be finished."""
+
     video: str
-    source: Path
+    source: str
     changed: bool
     warnings: list[str]
+    finished: bool = True
 
 
-def sources_in(sources: Sequence[str], role: Literal["media", "captions"], reply: IngestReply) -> list[Path]:
-    paths = []
-    for source in sources:
+class Batch:
+    def __init__(self, workshop: Workshop, report: Reporter, watcher: Callable[["Batch"], None] | None = None) -> None:
+        """`watcher` is called whenever a source has got further, or failed."""
+        self.workshop, self.report, self._watcher = workshop, report, watcher or (lambda _: None)
+        self.done: list[Done] = []
+        self.reply = IngestReply([], [])
+        self.cluster: Cluster | None = None
+        self.budgets: list[Budget] = []
+        self.may_change = False
+        """A source is a folder, a list or a live stream, which may hold something else next time."""
+
+    def add(self, done: Done) -> Done:
+        self.done.append(done)
+        self._watcher(self)
+        return done
+
+    def end(self, done: Done, errors: list[VidenceError]) -> None:
+        done.finished = True
+        for error in errors:
+            self.reply.fail(done.source, error)
+        self._watcher(self)
+
+    @contextmanager
+    def attempt(self, source: str) -> Iterator[None]:
+        """One source's failure leaves the others alone."""
         try:
             with reporting_io("source"):
-                paths += files_in(source, role)
+                yield
         except VidenceError as error:
-            reply.fail(source, error)
-    return list(dict.fromkeys(paths))
+            self.reply.fail(source, error)
+            self._watcher(self)
 
+    def files_in(self, sources: Sequence[str], role: Literal["media", "captions"]) -> list[Path]:
+        paths = []
+        for source in sources:
+            with self.attempt(redacted(source)):
+                paths += files_in(source, role, self.workshop.guard)
+                self.may_change |= absolute(source).is_dir()
+        return list(dict.fromkeys(paths))
 
-def finish(workshop: Workshop, done: list[Done], embed: bool, reply: IngestReply, report: Reporter) -> IngestReply:
-    """Embeddings come last, so that every video is searchable by keyword first."""
-    workshop.catalog.catch_up()
-    warning = embed_all(workshop, list(dict.fromkeys(one.video for one in done)), report) if embed and done else None
-    for one in done:
-        try:
-            warnings = one.warnings + ([warning] if warning else [])
-            reply.videos.append(workshop.report(one.video, one.source, one.changed, warnings))
-        except VidenceError as error:
-            reply.fail(one.source, error)
-    return reply
+    def finish(self, embed: bool) -> IngestReply:
+        """Embeddings come last, so that every video is searchable by keyword first."""
+        self.workshop.catalog.catch_up()
+        videos = list(dict.fromkeys(done.video for done in self.done))
+        warning = embed_all(self.workshop, videos, self.report) if embed and videos else None
+        for done in self.done:
+            done.warnings += [warning] if warning else []
+            with self.attempt(done.source):
+                self.reply.videos.append(self.workshop.report(done.video, done.source, done.changed, done.warnings))
+        return self.reply
 
 
 def embed_all(workshop: Workshop, videos: list[str], report: Reporter) -> str | None:

@@ -11,7 +11,8 @@ from vidence.evidence.edit import Edit
 from vidence.evidence.manifest import SourceFile, Video
 from vidence.evidence.records import Origin, Provenance, Reading, Record
 from vidence.indexers.captions.cues import tidy
-from vidence.ingest.workshop import Workshop, local_media
+from vidence.ingest.footage import local_media
+from vidence.ingest.workshop import Workshop
 from vidence.sources.files import Neighbours, describe
 from vidence.sources.info import Info, read_info
 from vidence.timecodes import clock
@@ -30,9 +31,24 @@ class Identity:
     media: "MediaInfo | None" = None
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def description(self) -> str:
+        tags = self.media.tags if self.media else {}
+        return (self.info.description if self.info else tags.get("description") or tags.get("comment")) or ""
+
+    @property
+    def chapters(self) -> list[Record]:
+        listed = self.info and self.info.chapters
+        stated = [(c.start_time, c.end_time or c.start_time, c.title or "") for c in listed or ()]
+        return [
+            Record(start, end, one_line(title))
+            for start, end, title in stated or (self.media.chapters if self.media else ())
+            if 0 <= start <= end < 1e7
+        ]
+
     def record(self, edit: Edit) -> None:
         """Store the title, description and chapters. A platform's word is taken over the file's own tags."""
-        manifest, info, tags = edit.manifest, self.info, self.media.tags if self.media else {}
+        manifest, info = edit.manifest, self.info
         if self.file:
             edit.add_file(self.file)
         if not (info or self.media):
@@ -40,26 +56,20 @@ class Identity:
         # A second copy under another name changes nothing, but a measured duration replaces a stated one.
         if info or manifest.capabilities["metadata"].state != "available":
             duration = self.video.duration_seconds if self.media else manifest.video.duration_seconds
-            manifest.video = msgspec.structs.replace(self.video, duration_seconds=duration)
-            description = (info.description if info else tags.get("description") or tags.get("comment")) or ""
+            manifest.video = msgspec.structs.replace(
+                self.video, duration_seconds=duration or self.video.duration_seconds
+            )
             origin: Origin = "uploader" if info else "file"
-            text = f"{self.video.title}\n{tidy(description)}".strip()
+            text = f"{self.video.title}\n{tidy(self.description)}".strip()
             edit.replace_track(
                 "metadata", Reading(Provenance("metadata", origin, "none"), [Record(None, None, text)], [])
             )
             edit.set_state("metadata", "available")
         if info and info.playlist_title:
-            edit.add_tags([_name(info.playlist_title)])
-        listed = [(c.start_time, c.end_time or c.start_time, c.title or "") for c in (info and info.chapters) or ()]
-        chapters = [
-            Record(start, end, _name(title))
-            for start, end, title in listed or (self.media.chapters if self.media else ())
-            if 0 <= start <= end < 1e7
-        ]
-        if chapters:
-            edit.replace_track(
-                "chapters", Reading(Provenance("chapter", "uploader" if listed else "file", "cue"), chapters, [])
-            )
+            edit.add_tags([one_line(info.playlist_title)])
+        if chapters := self.chapters:
+            source = Provenance("chapter", "uploader" if info and info.chapters else "file", "cue")
+            edit.replace_track("chapters", Reading(source, chapters, []))
 
 
 def identify_media(workshop: Workshop, path: Path, neighbours: Neighbours) -> Identity:
@@ -71,13 +81,15 @@ def identify_media(workshop: Workshop, path: Path, neighbours: Neighbours) -> Id
     known = workshop.catalog.read(lambda index: index.files_at(str(path)))
     file = describe(path, "media", (file for _, file in known))
     duration = media.duration_seconds and round(media.duration_seconds, 3)
-    own = Video(f"file:{file.sha256[:16]}", _name(media.tags.get("title", "")) or _name(path.stem), duration)
+    own = Video(f"file:{file.sha256[:16]}", one_line(media.tags.get("title", "")) or one_line(path.stem), duration)
     identity = identify_by_info(own, neighbours.info_of(path))
     identity.file, identity.media = file, media
     if (info := identity.info) and (info.is_live or not info.has_duration(duration)):
         identity.video, identity.info = own, None
         if info.is_live:  # each capture of a stream has a clock of its own
-            identity.video = msgspec.structs.replace(own, title=_name(info.title or own.title), uploader=info.uploader)
+            identity.video = msgspec.structs.replace(
+                own, title=one_line(info.title or own.title), uploader=info.uploader
+            )
         else:
             identity.warnings.append(
                 f"The .info.json beside {path.name} was not used: it is for a video of {clock(info.duration or 0)}, "
@@ -95,13 +107,16 @@ def identify_by_info(otherwise: Video, info_path: Path | None) -> Identity:
         info = read_info(info_path) if info_path else None
     except VidenceError as error:
         return Identity(otherwise, warnings=[error.message])
-    if info is None:
-        return Identity(otherwise)
-    video = info.video(otherwise.title)
+    return identify_offer(info, otherwise.title) if info else Identity(otherwise)
+
+
+def identify_offer(info: Info, title: str = "Untitled") -> Identity:
+    video = info.video(title)
     return Identity(
-        msgspec.structs.replace(video, title=_name(video.title), uploader=_name(video.uploader or "") or None), info
+        msgspec.structs.replace(video, title=one_line(video.title), uploader=one_line(video.uploader or "") or None),
+        info,
     )
 
 
-def _name(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(tidy(text).split())[:_LONGEST_NAME]

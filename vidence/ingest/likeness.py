@@ -1,7 +1,11 @@
 """Getting the pictures that a search for similar frames compares."""
 
+from functools import partial
+from pathlib import Path
+
 from vidence.errors import VidenceError, invalid
 from vidence.evidence.records import video_key
+from vidence.ingest.looking import stored_image
 from vidence.ingest.workshop import Workshop
 from vidence.media.pictures import Image, from_bytes
 from vidence.reading.records import find_records
@@ -19,23 +23,19 @@ def find_similar(
         raise invalid("Give either a frame's id or the path of an image file.")
     store = workshop.store
 
-    def stored_image(key: str, sha256: str) -> Image:
-        picture = from_bytes(store.folder(key).checked(store.folder(key).image_path(sha256)))
-        assert picture is not None  # its hash is right, and it was a JPEG when stored
-        return picture
-
     if frame:
         found = find_records(store, [frame]).get(frame)
         if not (found and found[1].record.image):
             raise VidenceError("not_found", "frames", f"No frame has the id {frame[:40]!r}. Ask for frames to get one.")
-        wanted = stored_image(video_key(found[0].id), found[1].record.image)
+        wanted = stored_image(store, video_key(found[0].id), found[1].record.image)
     else:
-        wanted = _from_file(image or "")
-    return workshop.catalog.read(lambda index: similar_frames(index, wanted, video, limit, stored_image))
+        wanted = _from_file(workshop.guard.require(absolute(image or "")))
+    return workshop.catalog.read(
+        lambda index: similar_frames(index, wanted, video, limit, partial(stored_image, store))
+    )
 
 
-def _from_file(name: str) -> Image:
-    path = absolute(name)
+def _from_file(path: Path) -> Image:
     if not path.is_file():
         raise VidenceError("not_found", "frames", f"There is no file at {path}.")
     picture = from_bytes(path.read_bytes()) if path.stat().st_size <= _MAX_IMAGE_BYTES else None

@@ -1,31 +1,67 @@
 """From whatever a caller calls a video to its place in the library."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
+from vidence.addresses import redacted
 from vidence.errors import VidenceError
 from vidence.evidence.records import video_key
+from vidence.guard import Guard
 from vidence.ingest.workshop import Workshop
 from vidence.search.index import Index
 from vidence.sources.files import absolute, describe, is_captions, is_media
-from vidence.sources.platforms import possible_ids
+from vidence.sources.info import web_id
+from vidence.sources.platforms import link_in, platform_id, possible_ids
 
 
 def resolve(workshop: Workshop, name: str) -> str:
     """The key of the video with this id, bare platform id, address, path or title."""
     name = name.encode(errors="replace").decode().strip()
-    for video_id in possible_ids(name):
+    for video_id in [*possible_ids(name), web_id("generic", name)]:
         if workshop.store.stamp(video_key(video_id)) or workshop.store.folder(video_key(video_id)).path.exists():
             return video_key(video_id)
-    found = workshop.catalog.read(lambda index: _by_path(index, name) or _by_title(index, name))
+    found = workshop.catalog.read(lambda index: _by_path(index, name, workshop.guard) or _by_title(index, name))
     if len(found) > 1:
         listed = ", ".join(list(found.values())[:10])
         raise VidenceError(
             "ambiguous_video", "request", f"{len(found)} videos are called {name!r}. Use an id: {listed}."
         )
     if not found and name not in workshop.store.keys():
-        message = f"No video in the library is called {name[:200]!r}. List the cache to see them, or ingest it first."
+        message = (
+            f"No video in the library is called {redacted(name)[:200]!r}. List the cache to see them, or ingest it "
+            "first (submit_ingest, or `vidence ingest`)."
+        )
         raise VidenceError("not_found", "request", message)
     return next(iter(found), name)
+
+
+def link_of(workshop: Workshop, source: str) -> str | None:
+    """The address that a source means, unless it is the name of a file."""
+    with suppress(OSError, ValueError):
+        if workshop.guard.allows(path := absolute(source)) and path.exists():
+            return None
+    return link_in(source)
+
+
+def anchored(workshop: Workshop, sources: Sequence[str | None]) -> list[str]:
+    """Each once, with paths made absolute, so that they mean the same to a worker in another folder."""
+
+    def anchor(source: str) -> str:
+        with suppress(OSError, ValueError):
+            if workshop.guard.allows(path := absolute(source)) and path.exists():
+                source = str(path)
+        return source.encode(errors="replace").decode()
+
+    return list(dict.fromkeys(anchor(source) for source in sources if source and source.strip()))
+
+
+def video_at(workshop: Workshop, address: str) -> str | None:
+    """The key of the one stored video at this address."""
+    known = video_key(platform_id(address) or web_id("generic", address))
+    if workshop.store.stamp(known):
+        return known
+    found = workshop.catalog.read(lambda index: index.videos_called(address))
+    return next(iter(found)) if len(found) == 1 else None
 
 
 def _by_title(index: Index, name: str) -> dict[str, str]:
@@ -33,10 +69,12 @@ def _by_title(index: Index, name: str) -> dict[str, str]:
     return {key: found[key] for key in found if key in index.damaged or not index.cards[key].is_vacated} or found
 
 
-def _by_path(index: Index, name: str) -> dict[str, str]:
+def _by_path(index: Index, name: str, guard: Guard) -> dict[str, str]:
     """By content where the file still exists, so that a moved file is found and an overwritten one is not."""
     with suppress(OSError, ValueError):
         path = absolute(name)
+        if not guard.allows(path):
+            return {}
         known = index.files_at(str(path))
         ids = [video for video, _ in known[-1:]]
         if path.is_file() and (is_media(path) or any(file.role == "media" for _, file in known)):

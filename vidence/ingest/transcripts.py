@@ -10,7 +10,7 @@ from vidence.evidence.manifest import SourceFile, Video
 from vidence.evidence.records import digest, video_key
 from vidence.evidence.store import cleared_meanwhile
 from vidence.indexers.captions.reader import refuse_oversized
-from vidence.ingest.batch import Done, finish, sources_in
+from vidence.ingest.batch import Batch, Done
 from vidence.ingest.captions import add_caption_file
 from vidence.ingest.identity import Identity, identify_by_info, identify_media
 from vidence.ingest.naming import resolve
@@ -31,8 +31,8 @@ class Options(NamedTuple):
 
 
 def attachment(workshop: Workshop, name: str) -> Identity:
-    if (path := absolute(name)).is_file() and is_media(path):
-        return identify_media(workshop, path, Neighbours())
+    if workshop.guard.allows(path := absolute(name)) and path.is_file() and is_media(path):
+        return identify_media(workshop, path, Neighbours(workshop.guard))
     evidence = workshop.store.load(resolve(workshop, name))
     if evidence is None:
         raise cleared_meanwhile(name)
@@ -40,22 +40,19 @@ def attachment(workshop: Workshop, name: str) -> Identity:
 
 
 def index_transcripts(workshop: Workshop, sources: Sequence[str], options: Options, report: Reporter) -> IngestReply:
-    reply, done, neighbours = IngestReply(), [], Neighbours()
-    paths = sources_in(sources, "captions", reply)
+    batch, neighbours = Batch(workshop, report), Neighbours(workshop.guard)
+    paths = batch.files_in(sources, "captions")
     homes = homes_of(workshop, paths)
     caught_up = monotonic()
     for number, path in enumerate(paths):
         report(Progress("transcripts", "captions", number / len(paths)))
-        try:
-            with reporting_io("captions"):
-                done.append(import_transcript(workshop, path, neighbours, homes[path], options))
-        except VidenceError as error:
-            reply.fail(path, error)
+        with batch.attempt(str(path)), reporting_io("captions"):
+            batch.add(import_transcript(workshop, path, neighbours, homes[path], options))
         if monotonic() - caught_up > _CATCH_UP_SECONDS:  # the catalog takes many videos at once far faster
             workshop.catalog.catch_up_soon()
             caught_up = monotonic()
     report(Progress("transcripts", "captions", 1.0))
-    return finish(workshop, done, options.embed, reply, report)
+    return batch.finish(options.embed)
 
 
 def homes_of(workshop: Workshop, paths: list[Path]) -> dict[Path, list[str]]:
@@ -80,7 +77,7 @@ def import_transcript(
     )
     captions = edit.manifest.capabilities["captions"]
     warnings = identity.warnings + [captions.reason] * (captions.state == "partial")
-    return Done(identity.video.id, path, edit.committed, warnings)
+    return Done(identity.video.id, str(path), edit.committed, warnings)
 
 
 def leave_former_homes(workshop: Workshop, path: Path, homes: list[str], all_of_them: bool = False) -> None:

@@ -73,6 +73,7 @@ def list_cache(workshop: Workshop, cursor: int, limit: int | None) -> CacheReply
 def clear(workshop: Workshop, keys: list[str]) -> ClearReply:
     store, catalog = workshop.store, workshop.catalog
     before = catalog.size() + sum(map(store.size, keys))
+    workshop.remotes.forget(keys)
     for key in keys:
         store.remove(key)
     if store.keys():

@@ -1,7 +1,9 @@
 """Opening media, saying what it holds, and keeping account of how much of it could be read."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 import av
@@ -12,11 +14,17 @@ from vidence.errors import VidenceError
 
 MAX_PIXELS = 8192 * 8192
 Span = tuple[float, float]
+WHOLE: Span = (0.0, math.inf)
+SOURCE_CLOCK = "VIDENCE_CLOCK"
+"""The tag of a file that holds part of a source, with that source's own timestamps."""
 
 # FFmpeg will draw a text file as terminal art, and play a still image or a list of other files.
 _NOT_MEDIA = {"tty", "image2", "concat", "hls", "dash", "bin", "xbin", "adf", "idf"}
 _NO_OTHER_FILES = {"protocol_whitelist": "none"}
 _END_SLACK_SECONDS = 1.5
+_REORDER_SECONDS = 1.0
+TIME_SLACK_SECONDS = 0.0005
+"""Records keep whole milliseconds, and their times must find the same frame again."""
 
 
 class Chapter(NamedTuple):
@@ -31,6 +39,9 @@ class MediaInfo(NamedTuple):
     chapters: list[Chapter]
     has_sound: bool
     has_picture: bool
+    subtitle_languages: list[str | None]
+    picture_size: tuple[int, int] = (0, 0)
+    fps: float = 0.0
 
 
 class Media:
@@ -64,7 +75,11 @@ class Media:
                 if c["time_base"] and c["metadata"].get("title")
             ]
             tags = {name.lower(): value for name, value in container.metadata.items()}
-            return MediaInfo(duration_of(container), tags, chapters, sound is not None, picture is not None)
+            subtitles = [stream.language for stream in container.streams.subtitles]
+            found = MediaInfo(duration_of(container), tags, chapters, sound is not None, picture is not None, subtitles)
+            if picture is None:
+                return found
+            return found._replace(picture_size=(picture.width, picture.height), fps=float(picture.guessed_rate or 0))
 
     def unreadable(self, reason: str) -> VidenceError:
         return VidenceError("bad_media", "source", f"{self.name} cannot be read: {reason}. Check that it plays.")
@@ -93,16 +108,20 @@ def duration_of(container: InputContainer) -> float | None:
 
 def origin_of(container: InputContainer) -> float:
     """The timestamp that a player shows as 0:00. Broadcast recordings start anywhere."""
-    return (container.start_time or 0) / av.time_base
+    return 0.0 if SOURCE_CLOCK in container.metadata else (container.start_time or 0) / av.time_base
 
 
 class StreamPass:
-    """One pass over a stream. Afterwards, `covered` says what was really decoded."""
+    """One pass over a stream, or a span of it. Afterwards, `covered` says what was really decoded.
 
-    def __init__(self, container: InputContainer, stream: Stream) -> None:
-        self._container, self._stream = container, stream
+    Decoding starts at the keyframe before the span, so the first frames may be early.
+    """
+
+    def __init__(self, container: InputContainer, stream: Stream, span: Span = WHOLE) -> None:
+        self._container, self._stream, self.span = container, stream, span
         self._origin = origin_of(container)
-        self._start = self._reach = self._file_reach = 0.0
+        self._start = self._reach = span[0]
+        self._file_reach = 0.0
         self._broken = False
         self._decoded_any = False
         self._stretches: list[Span] = []
@@ -111,14 +130,36 @@ class StreamPass:
         # Without a length of its own, a short stream differs from a cut file only in how far the others go.
         streams = [self._stream] if self._declared_end() else list(self._container.streams)
         try:
-            for packet in self._container.demux(streams):
+            for packet in self._from_start(streams):
                 if packet.pts is not None and packet.time_base:
                     end = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin
                     self._file_reach = max(self._file_reach, end)
                 if packet.stream.index == self._stream.index:
                     yield packet
+                    if self._seconds(packet.dts) > self.span[1] + _REORDER_SECONDS:
+                        flush: av.Packet[Any] = av.Packet()
+                        flush.stream, flush.time_base = self._stream, packet.time_base
+                        yield flush
+                        return
         except av.FFmpegError:
             self._broken = True
+
+    def _from_start(self, streams: list[Stream]) -> Iterator["av.Packet[Any]"]:
+        """Containers without an index land late, so step back until the first keyframe is early enough."""
+        start, stream = self.span[0], self._stream
+        for lead in (0.0, 2.0, 20.0, start + 1) if start else ():
+            try:
+                self._container.seek(int((start - lead + self._origin) / (stream.time_base or 1)), stream=stream)
+            except av.FFmpegError:
+                continue
+            packets = self._container.demux(streams)
+            key = next((p for p in packets if p.stream.index == stream.index and p.is_keyframe), None)
+            if key is not None and (lead > start or self._seconds(key.pts) <= start + TIME_SLACK_SECONDS):
+                return chain([key], packets)
+        return self._container.demux(streams)
+
+    def _seconds(self, ticks: int | None) -> float:
+        return math.nan if ticks is None else float(ticks * (self._stream.time_base or 0)) - self._origin
 
     def decode(self, packet: "av.Packet[Any]") -> Iterator[tuple[float, Any]]:
         """Each frame with its time. A damaged packet is passed over, and leaves a hole in `covered`."""
@@ -145,7 +186,7 @@ class StreamPass:
         reach = self._reach if self._broken else max(self._reach, self._file_reach)
         whole = reach >= (self._declared_end() or duration) - _END_SLACK_SECONDS
         stretches = [*self._stretches, (self._start, max(duration, self._reach) if whole else self._reach)]
-        return [(start, end) for start, end in stretches if end > start]
+        return [(start, min(end, self.span[1])) for start, end in stretches if min(end, self.span[1]) > start]
 
     def _declared_end(self) -> float | None:
         stream = self._stream

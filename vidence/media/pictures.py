@@ -1,5 +1,6 @@
 """Pictures the right way up, with their true timestamps."""
 
+import math
 import threading
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,17 +8,15 @@ from typing import NamedTuple
 import av
 import cv2
 import numpy as np
-from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from vidence.media.container import Media, StreamPass, origin_of, picture_stream
+from vidence.media.container import TIME_SLACK_SECONDS, Media, StreamPass, picture_stream
 
 Image = NDArray[np.uint8]
 """Rows of blue-green-red pixels, or of grey ones."""
 
 _DECODE_ON_SECONDS = 3.0
-_TIME_SLACK_SECONDS = 0.0005  # records keep whole milliseconds, and their times must find the same frame again
 _converters = threading.local()
 
 
@@ -85,29 +84,15 @@ def pictures_at(media: Media, times: list[float]) -> Iterator[tuple[float, Pictu
         shown = None
         for time in sorted(times):
             if shown is None or time > shown[1] + _DECODE_ON_SECONDS:
-                shown, frames = _seek(container, stream, time)
-            while shown and shown[1] <= time + _TIME_SLACK_SECONDS and (following := next(frames, None)):
+                frames = _with_ends(StreamPass(container, stream, (time, math.inf)))
+                shown = next(frames, None)
+            while shown and shown[1] <= time + TIME_SLACK_SECONDS and (following := next(frames, None)):
                 shown = following
-            if shown and time <= shown[1] + _TIME_SLACK_SECONDS:
+            if shown and time <= shown[1] + TIME_SLACK_SECONDS:
                 yield time, Picture(shown[0], shown[1], to_image(shown[2], pixel_aspect(stream)))
 
 
 _Shown = tuple[float, float, av.VideoFrame]
-
-
-def _seek(container: InputContainer, stream: av.VideoStream, time: float) -> tuple[_Shown | None, Iterator[_Shown]]:
-    """Containers without an index land late, so step back until the first frame is early enough."""
-    for lead in (0.0, 2.0, 20.0, time + 1):
-        try:
-            container.seek(int((time - lead + origin_of(container)) / (stream.time_base or 1)), stream=stream)
-        except av.FFmpegError:
-            continue
-        frames = _with_ends(StreamPass(container, stream))
-        first = next(frames, None)
-        if lead > time or (first and first[0] <= time + _TIME_SLACK_SECONDS):
-            return first, frames
-    frames = _with_ends(StreamPass(container, stream))
-    return next(frames, None), frames
 
 
 def _with_ends(stream: StreamPass) -> Iterator[_Shown]:

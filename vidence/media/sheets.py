@@ -31,10 +31,21 @@ def contact_sheet(tiles: list[tuple[str, Image]]) -> Image:
     for number, (label, image) in enumerate(tiles):
         top, left = number // columns * down, number % columns * across
         sheet[top : top + height, left : left + width] = resized(image, width, height)
-        cv2.putText(
-            sheet, label, (left + 4, top + height + 19), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 1, cv2.LINE_AA
-        )
+        _write(sheet, label, left, top + height)
     return sheet
+
+
+def labelled(image: Image, label: str) -> Image:
+    """In the bottom left corner, over the picture."""
+    marked = image.copy()
+    (width, _), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, 0.6, 1)
+    marked[-_LABEL_HEIGHT:, : width + 8] = 32
+    _write(marked, label, 0, len(marked) - _LABEL_HEIGHT)
+    return marked
+
+
+def _write(image: Image, label: str, left: int, top: int) -> None:
+    cv2.putText(image, label, (left + 4, top + 19), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 1, cv2.LINE_AA)
 
 
 def jpeg_within(image: Image, longest_side: int, most_bytes: int) -> bytes:

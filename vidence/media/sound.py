@@ -40,6 +40,8 @@ def _resampled(stream: StreamPass) -> Iterator[Sound]:
     resampler, shape = None, None
     for packet in stream.packets():
         for seconds, frame in stream.decode(packet):
+            if not stream.span[0] <= seconds < stream.span[1]:
+                continue
             # Broadcasts change layout and rate in mid-stream, and a resampler takes only one.
             if resampler is None or shape != (frame.format.name, frame.layout.name, frame.sample_rate):
                 shape = (frame.format.name, frame.layout.name, frame.sample_rate)

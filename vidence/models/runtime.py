@@ -22,6 +22,20 @@ def forget_models() -> None:
         trim(0)  # glibc holds on to what worker threads have freed
 
 
+def cuda_fault() -> str | None:
+    """Why CTranslate2 could not use a GPU, as far as can be told without running a model."""
+    import ctranslate2
+
+    if not ctranslate2.get_cuda_device_count():
+        return "no device"
+    library = "cublas64_12.dll" if sys.platform == "win32" else "libcublas.so.12"
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return f"{library} is missing"
+    return None
+
+
 def open_session(model: Path) -> Any:
     """One thread a call. Callers run a call on each core, which scales far better than splitting one."""
     import onnxruntime

@@ -22,6 +22,10 @@ def whisper_name(name: str) -> str:
     return str(folder.resolve()) if folder.is_dir() else name
 
 
+def is_published(name: str) -> bool:
+    return name.startswith("openai/whisper-") and bool(_SHORT_NAME.fullmatch(name.removeprefix("openai/whisper-")))
+
+
 def whisper_folder(name: str, cache: str) -> Path:
     return model_folder(name, cache, _convert)
 

@@ -9,6 +9,7 @@ from vidence.evidence.manifest import Capability, CapabilityName
 from vidence.evidence.records import Origin
 from vidence.evidence.view import Evidence, in_time_order
 from vidence.reading.budget import clipped, fitting
+from vidence.reading.comments import CommentView, top_comments
 from vidence.reading.outline import Section, outline
 from vidence.reading.records import TrackView, track_view
 from vidence.timecodes import citation
@@ -41,6 +42,7 @@ class ContextReply(msgspec.Struct, omit_defaults=True, kw_only=True):
     chapters: list[ChapterView] = []
     outline: list[Section] = []
     """Worked out from the video's words when it has no chapters. It is a guide, not evidence."""
+    comments: list[CommentView] = []
     tracks: list[TrackView]
     note: str = ""
 
@@ -53,7 +55,7 @@ def context(evidence: Evidence) -> ContextReply:
         )
         for track, c in evidence.items("chapter")
     ]
-    shown_chapters, tracks = fitting(chapters, 18_000), fitting(map(track_view, manifest.tracks), 10_000)
+    shown_chapters, tracks = fitting(chapters, 15_000), fitting(map(track_view, manifest.tracks), 8_000)
     described = [item.record.text for item in evidence.items("metadata")]
     frames = [item.record.span[0] for item in evidence.items("frame")]
     gaps = [later - earlier for earlier, later in pairwise([0.0, *frames, evidence.duration_seconds])]
@@ -74,6 +76,7 @@ def context(evidence: Evidence) -> ContextReply:
         capabilities=manifest.capabilities,
         chapters=shown_chapters,
         outline=[] if chapters else outline([item.record for item in in_time_order(speech + evidence.items("ocr"))]),
+        comments=top_comments(evidence),
         tracks=tracks,
         note="There are more chapters or tracks than fit here. Query the evidence for the rest." if cut else "",
     )

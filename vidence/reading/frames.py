@@ -31,6 +31,8 @@ class FrameView(msgspec.Struct, omit_defaults=True):
     """Which of the reply's images shows it, counting from 0."""
     link: str | None = None
     text: list[ScreenLine] | None = None
+    quality: str | None = None
+    """What the site gave, such as 1080p30."""
 
 
 class FramesReply(msgspec.Struct, omit_defaults=True):
@@ -63,7 +65,7 @@ def requested_times(
         count, (start, end) = count or (12 if sheet else 4), parse_window(*window)
         end = max(start, min(end, duration))
         wanted = [start + (n + 0.5) * (end - start) / count for n in range(count)]
-    if max(wanted) > math.ceil(duration):
+    if max(wanted) > math.floor(duration) + 1:
         raise invalid(f"{clock(max(wanted))} is past the end of this video, which lasts {clock(duration)}.")
     if len(wanted) > (MOST_FRAMES if sheet else MOST_SEPARATE_IMAGES):
         raise invalid(f"One reply holds {MOST_SEPARATE_IMAGES} frames, or {MOST_FRAMES} as contact sheets.")

@@ -76,6 +76,13 @@ def _summed(counts: list[Counter[str]]) -> Counter[str]:
     return total
 
 
+def topic_phrases(text: str) -> list[str]:
+    """Its topic words, and each two of them that stand side by side."""
+    words, folded = _topic_words(text), " ".join(fold(text).split())
+    pairs = (one + ("" if has_han(one) else " ") + other for one, other in pairwise(words))
+    return [*words, *(pair for pair in pairs if pair in folded)]
+
+
 def _topic_words(text: str) -> list[str]:
     words = [word for word in tokens(text) if len(word) > 2 and not word[0].isdigit() and "'" not in word]
     if has_han(text):

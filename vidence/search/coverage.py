@@ -66,4 +66,4 @@ def searched(index: Index, scope: Scope, embedding_model: str) -> Searched:
 def _speech_state(card: Card) -> State:
     """Captions stand in for recognition."""
     captions, speech = card.states["captions"].state, card.states["speech"].state
-    return captions if captions == "available" or (captions, speech) == ("partial", "not_requested") else speech
+    return captions if captions == "available" or (speech == "not_requested" and captions != "absent") else speech

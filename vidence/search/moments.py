@@ -59,6 +59,12 @@ class Excerpt(NamedTuple):
         starts, ends = [line.start for line in self.lines], [line.end for line in self.lines]
         return (max(starts), min(ends)) if self.lane.info.kind == "ocr" else (min(starts), max(ends))
 
+    @property
+    def citation(self) -> str:
+        """A description, and most comments, belong to no time in the video."""
+        untimed = self.lane.info.kind in ("comment", "metadata") and self.span == (0, 0)
+        return "[untimed]" if untimed else citation(*self.span)
+
     def quote(self) -> Quote:
         info, texts = self.lane.info, [line.text for line in self.lines]
         speakers = list(dict.fromkeys(line.speaker for line in self.lines if line.speaker))
@@ -66,7 +72,7 @@ class Excerpt(NamedTuple):
             info.kind,
             info.origin,
             "\n".join(texts) if info.kind == "ocr" else running_text(texts),
-            citation(*self.span),
+            self.citation,
             list(dict.fromkeys(line.record for line in self.lines)),
             ", ".join(speakers) or None,
             any(line.estimated for line in self.lines),
@@ -80,7 +86,7 @@ def moment_of(index: Index, excerpts: list[Excerpt], matched: list[How]) -> Mome
     quotes = [excerpt.quote() for excerpt in excerpts]
     video = card.video
     return Moment(
-        video.id, video.title, start, end, citation(start, end), quotes, matched, chapter, link_at(video, start)
+        video.id, video.title, start, end, quotes[0].citation, quotes, matched, chapter, link_at(video, start)
     )
 
 

@@ -58,6 +58,11 @@ def parse_query(text: str) -> Query:
     return query if query.clauses else Query({"any": Clause(text)}, [])
 
 
+def plain_query(text: str) -> Query:
+    """A question as a person asks it, in which no sign is an operator."""
+    return Query({"any": Clause(checked_text(text))}, [])
+
+
 def checked_text(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise VidenceError("too_large", "search", f"The text is over the limit of {MAX_CHARACTERS} characters.")

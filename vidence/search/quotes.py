@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from vidence.errors import invalid
-from vidence.evidence.records import SPEECH
+from vidence.evidence.records import Kind
 from vidence.search.clues import ClueMaker
 from vidence.search.coverage import Searched, searched
 from vidence.search.index import Index
@@ -48,10 +48,12 @@ class _Found(NamedTuple):
     differences: list[str]
 
 
-def verify_quote(index: Index, text: str, video: str | None, seconds: float | None, model: str) -> QuoteReply:
+def verify_quote(
+    index: Index, text: str, video: str | None, seconds: float | None, model: str, kinds: frozenset[Kind]
+) -> QuoteReply:
     if not tokens(text):
         raise invalid("The quotation has no words to check.")
-    everywhere = Filters(kinds=frozenset([*SPEECH, "ocr"]))
+    everywhere = Filters(kinds=kinds)
     claimed = [msgspec.structs.replace(everywhere, videos=frozenset([video] if video else []))]
     if seconds is not None:
         window = {"start_seconds": seconds - TIME_SLACK_SECONDS, "end_seconds": seconds + TIME_SLACK_SECONDS}

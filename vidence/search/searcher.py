@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from vidence.depth import Decision
 from vidence.errors import VidenceError, invalid
 from vidence.evidence.records import SPEECH, Kind
 from vidence.search.coverage import Searched, searched
@@ -35,6 +36,7 @@ class SearchReply(msgspec.Struct, omit_defaults=True):
     notes: list[str] = []
     total: int | None = None
     next_cursor: int | None = None
+    depth: Decision | None = None
 
 
 class Searcher:
@@ -43,7 +45,7 @@ class Searcher:
         self._scope = scope_of(index, filters)
         self._notes: list[str] = []
 
-    def best(self, query: Query, limit: int) -> SearchReply:
+    def best(self, query: Query, limit: int, only_strong: bool = False) -> SearchReply:
         clauses = dict(query.clauses)
         if len(clauses) > 1 and (free := clauses.pop("any", None)):  # words before a prefix go with the first one
             side, first = next(iter(clauses.items()))
@@ -63,6 +65,8 @@ class Searcher:
             found = (pair for pair in found if any(shown & set(quote.ids) for quote in pair[1].quotes[1:]))
         chosen = list(islice(found, limit))
         sure = confidence(chosen[0][0]) if chosen else "none"
+        if only_strong and sure == "strong":
+            chosen = [pair for pair in chosen if confidence(pair[0]) == "strong"]
         method: Literal["keyword", "hybrid", "semantic"] = "keyword"
         if self._tools.embedder:
             method = "hybrid" if self._tools.weights["keywords"] else "semantic"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -10,8 +10,8 @@ from vidence.arguments import arguments_of
 from vidence.library import Library
 
 INSTRUCTIONS = """\
-Vidence is a local catalog of what videos say and show. list_cache shows the videos that it holds. The user adds \
-more by running `vidence ingest FILE`.
+Vidence is a local catalog of what videos say and show. list_cache shows the videos that it holds, and submit_ingest \
+adds a link or file. For one question about one video, analyze_video does everything in a call.
 
 How to work:
 1. Start with get_video_context. If transcript_characters is under 20,000, read the whole of it with \
@@ -33,14 +33,18 @@ class Tool:
     method: Callable[..., msgspec.Struct]
     description: str
     defaults: dict[str, Any] = field(default_factory=dict)
-    destructive: bool = False
+    effect: Literal["reads", "adds", "removes"] = "reads"
+    open_world: bool = False
+    idempotent: bool = True
+    hidden: frozenset[str] = frozenset()
+    """Arguments of the method that an agent has no use for."""
 
     @property
     def input_schema(self) -> dict[str, Any]:
         """Flat, with no references or nullable unions: some hosts reject those."""
         record = arguments_of(self.method)
         schema = msgspec.json.schema(record)["$defs"][record.__name__]
-        properties = {name: _flat(given) for name, given in schema["properties"].items()}
+        properties = {name: _flat(given) for name, given in schema["properties"].items() if name not in self.hidden}
         for name, default in self.defaults.items():
             properties[name]["default"] = default
         return {"type": "object", "properties": properties} | ({"required": r} if (r := schema["required"]) else {})
@@ -83,7 +87,10 @@ TOOLS = [
         "get_video_frames",
         Library.frames,
         "Look at the picture. Give `times`, or `start` and `end`, or `burst`; with none, the whole video is "
-        "sampled. Returns up to 12 images, or 64 frames with `sheet`. Use `crop` to enlarge small detail.",
+        "sampled. Returns up to 12 images, or 64 frames with `sheet`. Use `crop` to enlarge small detail. "
+        "A link needs no ingest first.",
+        effect="adds",
+        open_world=True,
     ),
     Tool(
         "find_similar_frames",
@@ -102,12 +109,63 @@ TOOLS = [
         "Check that `text` was really said or shown, optionally in `video` at the time `at`. The verdict is exact, "
         "near (with the real words), elsewhere (with the right time) or not_found.",
     ),
+    Tool(
+        "probe_video",
+        Library.probe,
+        "See what a link or file is before ingesting it: length, parts or playlist entries, chapters, captions and "
+        "qualities. Downloads no media.",
+        open_world=True,
+    ),
+    Tool(
+        "submit_ingest",
+        Library.submit_ingest,
+        "Add links (videos, playlists, channels), files or folders to the library, as a background job. Captions "
+        "are searchable in seconds, so wait_seconds=15 is usually enough to start. Repeating it adds only what is new.",
+        effect="adds",
+        open_world=True,
+        hidden=frozenset(["embed"]),
+    ),
+    Tool(
+        "get_ingest_status",
+        Library.job_status,
+        "A job's status, progress and results, for an ingest or an analysis. wait_seconds waits for its end. With "
+        "no `job`, lists the jobs.",
+    ),
+    Tool("cancel_ingest", Library.cancel_job, "Stop a job. What it has stored is kept.", effect="adds"),
+    Tool(
+        "analyze_video",
+        Library.analyze,
+        "Ask a question about a link, file or stored video. Ingests what is missing and returns cited speech, screen "
+        "text and frames to answer from, with a model's findings if the operator set one. `mode`: language (words "
+        "only), vision (pictures only) or multimodal. Give start and end together (900 s at most), or it picks the "
+        "ranges. If it returns a running job, follow that with get_ingest_status.",
+        {"wait_seconds": 45},
+        effect="adds",
+        open_world=True,
+        idempotent=False,
+    ),
+    Tool(
+        "compare_videos",
+        Library.compare,
+        "Compare stored videos. With `question`: each one's best moments, and which say nothing on it. Without: "
+        "their shared and particular topics. Add links with submit_ingest first.",
+    ),
+    Tool(
+        "investigate",
+        Library.investigate,
+        'Plan and run a bounded inquiry across videos from a plain `request`, such as "find every pricing discussion '
+        'and look at its slides": it ingests, searches, reads, looks and compares.',
+        {"wait_seconds": 45},
+        effect="adds",
+        open_world=True,
+    ),
+    Tool("get_health", Library.health, "The server's version, readiness, capabilities, metrics and audit log."),
     Tool("list_cache", Library.list_cache, "List the stored videos with their ids, titles and sizes.", {"limit": 100}),
     Tool(
         "clear_cache",
         Library.clear_cache,
         "Remove one video's stored evidence for good. The user's own files stay. `everything` works only if the "
         "operator has allowed it.",
-        destructive=True,
+        effect="removes",
     ),
 ]

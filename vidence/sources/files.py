@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from vidence.errors import VidenceError
 from vidence.evidence.manifest import SourceFile
+from vidence.guard import Guard
 from vidence.languages import base_language
 
 CAPTION_SUFFIXES = frozenset(".ass .dfxp .json .json3 .lrc .sbv .srt .srv1 .srv3 .ssa .ttml .vtt .xml".split())
@@ -51,7 +52,8 @@ class CaptionName(NamedTuple):
 class Neighbours:
     """Each folder is listed once, however many of its files are asked about."""
 
-    def __init__(self) -> None:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
         self._folders: dict[Path, dict[str, list[Path]]] = {}
 
     def media_of(self, captions: Path) -> Path | None:
@@ -75,7 +77,7 @@ class Neighbours:
     def _named(self, folder: Path, stem: str) -> list[Path]:
         if folder not in self._folders:
             self._folders[folder] = defaultdict(list)
-            for path in sorted(folder.iterdir()):
+            for path in sorted(filter(self._guard.allows, folder.iterdir())):
                 if is_captions(path):
                     stems = caption_name(path).stems
                 else:
@@ -102,12 +104,14 @@ def caption_name(path: Path) -> CaptionName:
     return CaptionName(stems, tags[0] if tags else None, "forced" in map(str.lower, labels))
 
 
-def files_in(source: str | Path, role: Literal["media", "captions"]) -> list[Path]:
+def files_in(source: str | Path, role: Literal["media", "captions"], guard: Guard) -> list[Path]:
     """A file as it is, or the files of one role anywhere under a folder, hidden ones apart."""
     if re.match(r"[a-z]{2,}://", str(source)):
-        message = f"{source} is an address, and only local files can be read. Download it (with yt-dlp, say) first."
-        raise VidenceError("unsupported", "source", message)
-    path = absolute(source)
+        wanted_kind = "files and http or https links" if role == "media" else "caption files on this machine"
+        raise VidenceError("unsupported", "source", f"Only {wanted_kind} can be read here.")
+    if "\0" in str(source):
+        raise VidenceError("not_found", "source", "No path holds a null character.")
+    path = guard.require(absolute(source))
     if path.is_file():
         return [path]
     if not path.is_dir():
@@ -117,7 +121,7 @@ def files_in(source: str | Path, role: Literal["media", "captions"]) -> list[Pat
     for folder, subfolders, names in os.walk(path):
         subfolders[:] = sorted(_unhidden(subfolders))
         found += [file for name in sorted(_unhidden(names)) if wanted(file := Path(folder, name)) and file.is_file()]
-    if not found:
+    if not (found := list(filter(guard.allows, found))):
         raise VidenceError("not_found", "source", f"{path} holds no {role} files.")
     return found
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import msgspec
 
+from vidence.addresses import storable
 from vidence.errors import VidenceError
 from vidence.evidence.manifest import Video
 from vidence.evidence.records import Origin, digest
@@ -45,9 +46,9 @@ class Info(msgspec.Struct):
         site = self.extractor.lower()
         if site == "youtube" and re.fullmatch(r"[\w-]+", self.id, re.ASCII):
             return f"youtube:{self.id}"
-        # A generic page's id is only the last part of its address.
-        name = f"{site}:{self.webpage_url if site == 'generic' else self.id}"
-        return (site == "bilibili" and bilibili_id(self.id)) or f"web:{digest(name.encode())[:16]}"
+        # An ordinary page's id is only the last part of its address, numbered if it has video tags.
+        name = {"generic": self.webpage_url, "html5": f"{self.webpage_url} {self.id}"}.get(site, self.id)
+        return (site == "bilibili" and bilibili_id(self.id)) or web_id(site, name or self.id)
 
     @property
     def spoken_language(self) -> str | None:
@@ -56,13 +57,11 @@ class Info(msgspec.Struct):
 
     def video(self, title: str) -> Video:
         date = re.fullmatch(r"(\d{4})(\d\d)(\d\d)", self.upload_date or "")
-        # Another site's query may hold a token, and without it the address may name something else.
-        page = re.fullmatch(r"https?://[^?#@\s]+", self.webpage_url or "")
         return Video(
             self.video_id,
             self.title or title,
             self.duration,
-            watch_url(self.video_id) or (page[0] if page else None),
+            watch_url(self.video_id) or storable(self.webpage_url),
             self.uploader,
             "-".join(date.groups()) if date else None,
             self.spoken_language,
@@ -82,6 +81,10 @@ class Info(msgspec.Struct):
             original = self.spoken_language in (None, base_language(tag))
             return "platform_asr" if original else "machine_translation"
         return None
+
+
+def web_id(site: str, name: str) -> str:
+    return f"web:{digest(f'{site}:{name}'.encode())[:16]}"
 
 
 def read_info(path: Path) -> Info:

@@ -5,13 +5,13 @@ from collections.abc import Hashable, Set
 from vidence.indexers.screen.changes import CHANGED, Changes, differing
 from vidence.indexers.screen.sampling import CELL, SAMPLE_SECONDS, Sample
 
-LARGEST_GAP_SECONDS = 10.0
 _LINGER_SAMPLES = 2
 _SHOT_SECONDS = 2.0
 
 
 class FrameKeeper:
-    def __init__(self) -> None:
+    def __init__(self, largest_gap_seconds: float) -> None:
+        self._largest_gap_seconds = largest_gap_seconds
         self._kept: Sample | None = None
         self._kept_lines: Set[Hashable] = set()
         self._lines: Set[Hashable] = set()
@@ -39,7 +39,7 @@ class FrameKeeper:
             self._kept_lines = self._lines
             return False
         age = sample.frame_seconds - self._kept.frame_seconds
-        if age >= LARGEST_GAP_SECONDS - 2 * SAMPLE_SECONDS:
+        if age >= self._largest_gap_seconds - 2 * SAMPLE_SECONDS:
             return True
         if self._cut and age >= _SHOT_SECONDS and not changes.is_calm:
             return self._motion_is_usual

@@ -33,7 +33,7 @@ class Sample(NamedTuple):
 
 def samples(stream: StreamPass) -> Iterator[Sample]:
     """Every quarter of a second, however few frames the video has."""
-    due = 0.0
+    due, end = stream.span
     last = None
     held: tuple[float, av.VideoFrame] | None = None
 
@@ -41,7 +41,7 @@ def samples(stream: StreamPass) -> Iterator[Sample]:
         nonlocal due, last
         assert held is not None
         for _ in range(repeats):
-            if limit <= due + 1e-4:
+            if limit <= due + 1e-4 or max(due, held[0]) >= end:
                 break
             small = last.small if last and last.frame is held[1] else _small(held[1])
             last = Sample(max(due, held[0]), *held, small)

@@ -20,7 +20,6 @@ from vidence.indexers.screen.watcher import Sighting, Watcher
 from vidence.media.container import Media, StreamPass, picture_stream
 from vidence.media.pictures import Picture, fitted, pixel_aspect, to_image, to_jpeg
 
-FRAMES = Provenance("frame", "file", "frame")
 TEXT_ON_REQUEST = Provenance("ocr", "local_model", "frame", model=MODEL)
 
 _KEPT_SIDE = 1280
@@ -34,36 +33,52 @@ class Scan(NamedTuple):
     frames: list[Record]
     text: ScreenText
     covered: list[Range]
+    interruption: BaseException | None
+    """What `reached` raised. The scan ended there, and the caller can keep it before passing that on."""
 
 
-def scan_screen(media: Media, ocr: Ocr, workers: int, keep_image: ImageSink, reached: Callable[[float], None]) -> Scan:
+def scan_screen(
+    media: Media,
+    span: Range,
+    frame_gap_seconds: float,
+    ocr: Ocr,
+    workers: int,
+    keep_image: ImageSink,
+    reached: Callable[[float], None],
+) -> Scan:
     cv2.setNumThreads(1)  # its pictures here are too small to gain, and its threads would spin
     with media.open() as container, ThreadPoolExecutor(workers, "screen") as pool:
         stream = picture_stream(container)
         assert stream is not None
         stream.thread_type, stream.thread_count = "AUTO", max(1, workers // 2)
-        decoding, aspect = StreamPass(container, stream), pixel_aspect(stream)
-        frames, sightings = [], []
-        watcher, keeper = None, FrameKeeper()
+        decoding, aspect = StreamPass(container, stream, span), pixel_aspect(stream)
+        frames, sightings, interruption, until = [], [], None, span[1]
+        watcher, keeper = None, FrameKeeper(frame_gap_seconds)
         with ahead(samples(decoding), _SAMPLES_AHEAD) as looks:
             finder, reader = LineFinder(ocr), LineReader(ocr, pool)
             for sample in looks:
                 if watcher and not watcher.fits(sample):  # the picture changed size in mid-stream
                     sightings += watcher.finish(sample.frame_seconds)
-                    watcher, keeper = None, FrameKeeper()
+                    watcher, keeper = None, FrameKeeper(frame_gap_seconds)
                 watcher = watcher or Watcher(sample, aspect, finder, reader.read)
                 watcher.see(sample)
                 if keeper.wants(sample, watcher.changes, watcher.on_screen):
                     frames.append(_kept(sample, aspect, keep_image))
-                reached(sample.seconds)
-        covered = decoding.covered
+                try:
+                    reached(sample.seconds)
+                except BaseException as error:
+                    interruption, until = error, sample.seconds
+                    break
+        covered = [(start, min(end, until)) for start, end in decoding.covered if start < until]
         if watcher and covered:
             sightings += watcher.finish(covered[-1][1])
-        return Scan(frames, screen_text(sightings), covered)
+        for sighting in sightings:  # the frame on screen at the span's start may have been up for long
+            sighting.start_seconds = min(max(sighting.start_seconds, span[0]), sighting.end_seconds)
+        return Scan(frames, screen_text(sightings), covered, interruption)
 
 
-def text_provenance(text: ScreenText, settings: dict[str, str]) -> Provenance:
-    model = f"{MODEL}, Tesseract" if text.used_tesseract else MODEL
+def text_provenance(used_tesseract: bool, settings: dict[str, str]) -> Provenance:
+    model = f"{MODEL}, Tesseract" if used_tesseract else MODEL
     return Provenance("ocr", "local_model", "sample", model=model, settings=settings)
 
 

@@ -15,7 +15,6 @@ from vidence.indexers.speech.windows import STEP_SECONDS, Window
 from vidence.models.hub import unavailable
 from vidence.models.runtime import open_session
 from vidence.models.whisper import CPU_ENCODER, whisper_folder
-from vidence.settings import Settings
 
 _WINDOW_SAMPLES = 480_000
 _TICK_SECONDS = 0.02
@@ -49,15 +48,15 @@ class Spoken(NamedTuple):
 
 
 class Whisper:
-    def __init__(self, name: str, settings: Settings, workers: int) -> None:
+    def __init__(self, name: str, cache: str, device: str, workers: int) -> None:
         self.name = name
         self.note = ""
         """Why the GPU is not in use, when there was one to try."""
-        self._folder = whisper_folder(name, settings.models)
+        self._folder = whisper_folder(name, cache)
         preprocessing = self._folder / "preprocessor_config.json"
         bands = json.loads(preprocessing.read_bytes())["feature_size"] if preprocessing.exists() else 80
         self._features = FeatureExtractor(feature_size=bands)
-        self._model = self._on_gpu(settings, bands) or self._on_cpu(workers)
+        self._model = self._on_gpu(device, bands) or self._on_cpu(workers)
         self._vocabulary = tokenizers.Tokenizer.from_file(str(self._folder / "tokenizer.json"))
         on_gpu = self._model.device == "cuda"
         has_encoder = (self._folder / CPU_ENCODER).exists()
@@ -129,8 +128,8 @@ class Whisper:
     def _tokenizer(self, language: str) -> Any:
         return Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
 
-    def _on_gpu(self, settings: Settings, bands: int) -> Any:
-        if settings.device == "cpu" or (settings.device == "auto" and not ctranslate2.get_cuda_device_count()):
+    def _on_gpu(self, device: str, bands: int) -> Any:
+        if device == "cpu" or (device == "auto" and not ctranslate2.get_cuda_device_count()):
             return None
         try:
             model = ctranslate2.models.Whisper(str(self._folder), "cuda", compute_type="auto")

@@ -1,0 +1,1 @@
+"""Work over retrieved windows: questions, comparisons and inquiries."""

@@ -1,0 +1,1 @@
+"""The models that an operator may let Vidence ask."""

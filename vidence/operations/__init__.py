@@ -1,0 +1,1 @@
+"""Knowing whether the installation and the library are well."""
