@@ -1,12 +1,15 @@
 """The database of jobs and the audit log. It is not derived, and holds no evidence."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import apsw
 
 from vidence.errors import VidenceError
+
+_creating = threading.Lock()
 
 ARE_ACTIVE = "status IN ('queued', 'running')"
 _TABLES = """
@@ -18,6 +21,15 @@ CREATE INDEX IF NOT EXISTS jobs_by_status ON jobs (status, submitted);
 CREATE TABLE IF NOT EXISTS audit (number INTEGER PRIMARY KEY, entry TEXT NOT NULL);
 PRAGMA user_version = 1;
 """
+
+
+def create_private(path: Path) -> None:
+    """The library's folder may be one that others can enter. SQLite gives its side files the same mode.
+
+    A file that exists is never opened: closing it would drop every SQLite lock that this process holds on it.
+    """
+    with _creating, suppress(FileExistsError):
+        path.touch(0o600, exist_ok=False)
 
 
 class Ledger:
@@ -34,6 +46,7 @@ class Ledger:
     def transaction(self, writing: bool = True) -> Iterator[apsw.Connection]:
         """A rollback journal, unlike a write-ahead log, leaves nothing of a deleted row behind."""
         try:
+            create_private(self.path)
             with closing(apsw.Connection(str(self.path))) as connection:
                 connection.set_busy_timeout(60_000)
                 connection.pragma("secure_delete", True)
@@ -46,6 +59,6 @@ class Ledger:
         except (apsw.CorruptError, apsw.NotADBError) as error:
             message = f"{self.path} is damaged. Delete it: only the list of jobs and the audit log are lost."
             raise VidenceError("damaged", "job", message) from error
-        except (apsw.BusyError, apsw.CantOpenError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError) as error:
+        except (OSError, apsw.BusyError, apsw.CantOpenError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError) as error:
             message = f"{self.path} cannot be used: {error}. Check the library's permissions and free space."
             raise VidenceError("io_error", "job", message, retry=isinstance(error, apsw.BusyError)) from error

@@ -25,14 +25,20 @@ _ONLY_AN_ORDER = re.compile(
     r"|(?:查看|看看?|对比|比较|总结)(?:一下)?(?:它们?|他们|其|相关|对应|各自|的|幻灯片|画面|屏幕|图表|视频|说法|观点|ppt)*)\W*$",
     re.IGNORECASE,
 )
-_FRAMING = re.compile(
-    r"\b(?:please|find|list|show me|search for|look (?:at|for)|investigate|compare|contrast|every|all(?: the)?|each|any"
-    r"|(?:discussions?|mentions?|references?|times?|places?|moments?|parts?)(?: (?:of|about|on|to|where|when))?(?!-)"
-    r"|(?:what|how|where) (?:they|(?:these|the|each|both) videos?) "
-    r"(?:says?|explains?|discuss(?:es)?|treats?)(?: about)?"
-    r"|(?:in|across|from) (?:these|the|both|my) (?:videos?|talks?|lectures?|library))\b"
-    r"|请|帮我|找[出到]|查找|搜索|列出|调查|比较|对比|所有|全部|每一?[次处个]|关于|有关|(?:这些|这几个|两个)视频[中里对]?"
-    r"|的?(?:讨论|片段|部分|地方|说法)|提到|谈到|讲到",
+_WHERE = r"(?:in|across|from|on) (?:these|the|this|both|my|all(?: the| my)?) (?:videos?|talks?|lectures?|library)"
+_OPENING = re.compile(
+    rf"^(?:please )?(?:{_WHERE} )?"
+    r"(?:(?:find(?: out)?|show me|search for|look (?:at|for)|investigate|compare|contrast|list(?= (?:every|all)))\b ?)?"
+    r"(?:(?:every|all(?: of)?(?: the)?|each|any) )?"
+    r"(?:(?:the )?(?:discussion|mention|reference|time|place|moment|part)s? (?:of|about|on|to|where|when) "
+    r"|(?:what|how|where) (?:they|(?:these|the|each|both) \w+) (?:say|explain|discuss|treat)e?s?(?: about)? )?"
+    r"(?:请|帮我)*(?:找[出到]|查找|搜索|列出|调查|比较|对比)?(?:一下)?(?:(?:这些|这几个|这?两个)视频[中里]?)?"
+    r"(?:所有|全部|每一?[次处个])?(?:关于|有关|对于|对(?=.*的(?:说法|看法|观点))|提到|谈到|讲到|讨论)?",
+    re.IGNORECASE,
+)
+_CLOSING = re.compile(
+    rf"(?: (?:discussions?|mentions?|(?:is|are) (?:discussed|mentioned)|comes? up))?(?: {_WHERE}| in)?"
+    r"(?:的(?:讨论|片段|部分|地方|内容|说法|看法|观点))?[ .?!？！]*$",
     re.IGNORECASE,
 )
 
@@ -53,11 +59,10 @@ def links_in(text: str) -> list[str]:
 
 
 def topic_of(text: str) -> str:
-    """The request less its orders. Words in quotation marks stay as they are."""
+    """The request less the orders around it."""
     clauses = [clause for clause in _CLAUSES.split(_LINK.sub(" ", text)) if not _ONLY_AN_ORDER.match(clause)]
-    parts = re.split(r'("[^"]*")', " ".join(clauses))
-    topic = " ".join(" ".join(part if n % 2 else _FRAMING.sub(" ", part) for n, part in enumerate(parts)).split())
-    return topic.strip(" .?!。？的") if tokens(topic) else ""
+    topic = _CLOSING.sub("", _OPENING.sub("", " ".join(" ".join(clauses).split()), count=1), count=1).strip()
+    return topic if tokens(topic) else ""
 
 
 def plan(workshop: Workshop, request: InquiryRequest) -> Plan:

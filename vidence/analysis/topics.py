@@ -73,6 +73,10 @@ def _terms(evidence: Evidence, screen: bool) -> dict[str, _Term]:
             places[_name(phrase)].append(item)
             spellings[phrase] += 1
     commonest = {_name(phrase): phrase for phrase, _ in reversed(spellings.most_common())}
+    for phrase in [name for name in places if " " in name and len(places[name]) > 1]:
+        for word in phrase.split():  # a word that is mostly part of one phrase is that phrase
+            if len(places[phrase]) >= 0.7 * len(places.get(word, ())):
+                places.pop(word, None)
     headings = " ".join([evidence.video.title, *(item.record.text for item in evidence.items("chapter"))])
     announced, blocks = set(map(_name, topic_phrases(headings))), max(1.0, evidence.duration_seconds / 60)
 
@@ -91,7 +95,7 @@ def _name(phrase: str) -> str:
 
 
 def _distinct(names: list[str]) -> list[str]:
-    """ "neural" adds nothing to "neural network"."""
+    """One word adds nothing to a phrase that holds it."""
     kept: list[str] = []
     for name in names[:200]:
         if not any(name in other or other in name for other in kept):

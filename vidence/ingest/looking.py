@@ -245,7 +245,7 @@ class Look:
         paths = [file.path for file in self.evidence.manifest.files if file.role == "media"]
         cause, advice = "Only this video's words were imported", "Ingest its media file to look at frames."
         if paths:
-            cause = f"{paths[0]} is gone or changed, or may not be read"
+            cause = f"The video's file is gone or changed, or may not be read ({paths[0]})"
         elif self._video.id.startswith(("live:", "web:")):
             cause, advice = "This was live, or its address was signed and so is not stored", "Its stored frames remain."
         return VidenceError("media_missing", "frames", f"{cause}. {advice}")

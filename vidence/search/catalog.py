@@ -13,6 +13,7 @@ from filelock import Timeout
 
 from vidence.errors import VidenceError
 from vidence.evidence.store import Store
+from vidence.ledger import create_private
 from vidence.search.index import Index, Memo
 from vidence.search.schema import TABLES, VERSION
 
@@ -131,6 +132,7 @@ class Catalog:
 
     @contextmanager
     def _connect(self, reset: bool = False) -> Iterator[apsw.Connection]:
+        create_private(self.path)
         with closing(apsw.Connection(str(self.path))) as connection:
             connection.set_busy_timeout(_BUSY_MILLISECONDS)
             if reset:

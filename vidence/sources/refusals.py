@@ -12,6 +12,7 @@ from vidence.errors import BLOCKS, Code, Stage, VidenceError
 # In this order: a bot check also says "sign in", and a throttled video is also called "unavailable".
 _SIGNS: dict[Code, str] = {
     "rate_limited": r"http error (429|412)|rate.limit|try later|too many requests|by server \(\d+\)",
+    "too_large": r"the page is over the limit",
     "network": r"http error 5\d\d|network is unreachable|temporarily unavailable",
     "blocked": r"not a bot|captcha",
     "region_locked": r"(?<!deleted or )geo.?restrict|(in|from) your (country|location|region)",
@@ -26,6 +27,7 @@ _ADVICE: dict[Code, str] = {
     "login_required": "The video needs an account. The operator can set the platform's cookies in the settings.",
     "unsupported": "No video can be read at this address. If it plays in a browser, upgrade yt-dlp.",
     "removed": "The video is gone. Check the address in a browser.",
+    "too_large": "This address gives no ordinary page.",
     "network": "The site could not be reached. Check the connection and the proxy setting.",
 }
 _NOISE = re.compile(

@@ -1,11 +1,11 @@
 """SRT, WebVTT and SBV: a line of times, then lines of text."""
 
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from vidence.evidence.records import Record, Word
-from vidence.indexers.captions.cues import Parsed, cue, tidy, unescaped, word
+from vidence.indexers.captions.cues import MAX_CUES, Parsed, cue, refuse_over, tidy, unescaped, word
 
 _STAMP = r"(-?)(?:(\d{1,4}):)?(\d{1,4}):(\d\d?)(?:[.,:，](\d{1,9}))?"
 TIMING = re.compile(rf"^[ \t\ufeff]*{_STAMP}(?:[ \t]*[-–—]{{1,3}} ?>[ \t]*|,(?=\d+:\d\d:)){_STAMP}(?:[ \t].*)?$", re.M)
@@ -31,7 +31,8 @@ class _Block(NamedTuple):
 
 
 def parse_blocks(text: str) -> Parsed:
-    timings = list(TIMING.finditer(text))
+    timings = list(islice(TIMING.finditer(text), MAX_CUES + 1))
+    refuse_over(MAX_CUES, max(len(timings), text.count("<v")), "cues")
     _reject_broken_timings(text, timings)
     header = text[: timings[0].start()]
     is_vtt = "WEBVTT" in header

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 from vidence.evidence.records import Origin, Record, Word
 
 LATEST_SECONDS = 1000 * 3600
+MAX_CUES = 500_000
+MAX_ELEMENTS = 1_500_000
 
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#x[0-9a-fA-F]{1,6}|[a-zA-Z]{2,8});")
 _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\ufeff\u200b\ud800-\udfff]")
@@ -22,6 +24,16 @@ class Parsed(NamedTuple):
     cues: list[Record]
     origin: Origin = "file"
     language: str | None = None
+
+
+class TooMuch(Exception):
+    """Says what a file has too much of."""
+
+
+def refuse_over(limit: int, count: int, what: str) -> None:
+    """Called with a cheap count, before the work that it would make."""
+    if count > limit:
+        raise TooMuch(f"over {limit:,} {what}")
 
 
 def cue(start: float, end: float, text: str, speaker: str | None = None, words: tuple[Word, ...] = ()) -> Record:

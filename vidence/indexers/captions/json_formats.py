@@ -5,7 +5,7 @@ import json
 import msgspec
 
 from vidence.evidence.records import Record
-from vidence.indexers.captions.cues import Parsed, clamped, cue, word
+from vidence.indexers.captions.cues import MAX_ELEMENTS, Parsed, clamped, cue, refuse_over, word
 
 
 class _Json3Segment(msgspec.Struct):
@@ -74,6 +74,7 @@ class _WhisperCpp(msgspec.Struct):
 
 
 def parse_json(text: str) -> Parsed:
+    refuse_over(MAX_ELEMENTS, text.count("{") + text.count("["), "objects and lists")
     try:
         document = json.loads(text, strict=False)  # unlike msgspec, takes the NaN that Python tools write
     except (ValueError, RecursionError) as error:

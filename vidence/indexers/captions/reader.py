@@ -7,14 +7,21 @@ import chardet
 from vidence.errors import VidenceError
 from vidence.evidence.records import Provenance, Reading
 from vidence.indexers.captions.blocks import TIMING, parse_blocks
-from vidence.indexers.captions.cues import Parsed, clamped, mostly_overlap, with_labelled_speakers
+from vidence.indexers.captions.cues import (
+    MAX_CUES,
+    Parsed,
+    TooMuch,
+    clamped,
+    mostly_overlap,
+    refuse_over,
+    with_labelled_speakers,
+)
 from vidence.indexers.captions.json_formats import parse_json
 from vidence.indexers.captions.lines import ASS_SECTION, LRC_LINE, parse_ass, parse_lrc
 from vidence.indexers.captions.xml_formats import parse_xml
 from vidence.languages import base_language, guess_language
 
 MAX_BYTES = 64 << 20
-MAX_CUES = 500_000
 FORMATS = "SRT, WebVTT, ASS/SSA, SBV, LRC, TTML, YouTube json3/srv1/srv3, Bilibili JSON, Whisper JSON, danmaku XML"
 
 _NEW_LINE = re.compile(r"\r{1,2}\n|\r")
@@ -28,10 +35,11 @@ def read_captions(content: bytes, name: str, language: str | None = None) -> Rea
         parsed = _parse(_decoded(content))
         if not any(record.text for record in parsed.cues):
             raise ValueError("it has no cues with text")
+        refuse_over(MAX_CUES, len(parsed.cues), "cues")
+    except TooMuch as error:
+        raise VidenceError("too_large", "captions", f"{name} has {error}. Split it.") from error
     except ValueError as error:
         raise VidenceError("bad_captions", "captions", f"{name} cannot be read as captions: {error}.") from error
-    if len(parsed.cues) > MAX_CUES:
-        raise VidenceError("too_large", "captions", f"{name} has over {MAX_CUES:,} cues. Split it.")
     return as_reading(parsed, language)
 
 

@@ -8,7 +8,7 @@ from defusedxml.ElementTree import fromstring
 
 from vidence.evidence.records import Record
 from vidence.indexers.captions.blocks import plain
-from vidence.indexers.captions.cues import Parsed, clamped, cue, word
+from vidence.indexers.captions.cues import MAX_ELEMENTS, Parsed, clamped, cue, refuse_over, word
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")  # viewers type these, and Bilibili passes them on
 _CLOCK_TIME = re.compile(r"(?:(\d+):)??(?:(\d+):)?(\d+(?:[.,]\d+)?)")
@@ -18,6 +18,7 @@ _SCRIPTED_DANMAKU_MODES = ("7", "8", "9")
 
 
 def parse_xml(text: str) -> Parsed:
+    refuse_over(MAX_ELEMENTS, text.count("<") - text.count("</"), "elements")
     try:
         root = fromstring(_NOT_XML.sub("", text.strip()))
     except ParseError as error:
