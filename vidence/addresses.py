@@ -46,7 +46,7 @@ def is_loopback(host: str) -> bool:
 
 def storable(address: str | None) -> str | None:
     """None if the address may hold a secret. Without its query it could name something else."""
-    if not (address and re.fullmatch(r"https?://[^\s/@]+(/\S*)?", address)):
+    if not (address and host_of(address) and re.fullmatch(r"https?://[^\s/@]+(/\S*)?", address)):
         return None
     page = address.partition("#")[0]
     names = {name.lower() for name, _ in parse_qsl(urlsplit(page).query, keep_blank_values=True)}

@@ -24,7 +24,7 @@ from vidence.evidence.records import Kind
 from vidence.evidence.view import Evidence
 from vidence.guard import Guard
 from vidence.ingest import finding, upkeep
-from vidence.ingest.naming import anchored, link_of, resolve
+from vidence.ingest.naming import anchored, load, resolve
 from vidence.ingest.upkeep import CacheReply, ClearReply, VerifyReply
 from vidence.ingest.workshop import IngestReply, Workshop
 from vidence.languages import require_language
@@ -41,15 +41,18 @@ from vidence.search.quotes import QuoteReply
 from vidence.search.scope import Filters, scope_of
 from vidence.search.searcher import Method, SearchReply
 from vidence.settings import Settings, load_settings
+from vidence.sources.files import absolute
 from vidence.timecodes import parse_time, parse_window
 
 if TYPE_CHECKING:
     from vidence.analysis.results import Comparison, Outcome
+    from vidence.exports import Exports
     from vidence.ingest.probing import ProbeReply
     from vidence.jobs.desk import Desk
     from vidence.jobs.records import JobReply, JobsReply
     from vidence.operations.doctor import DoctorReply
     from vidence.operations.health import HealthReply
+    from vidence.viewing import Views
 
 Source = str | os.PathLike[str]
 
@@ -69,6 +72,19 @@ class Library:
     @property
     def workers(self) -> int:
         return self._workshop.workers
+
+    @property
+    def export(self) -> "Exports":
+        """Transcripts, clips, slides, reports and bundles."""
+        from vidence.exports import Exports
+
+        return Exports(self._workshop)
+
+    @property
+    def view(self) -> "Views":
+        from vidence.viewing import Views
+
+        return Views(self._workshop)
 
     def for_agent(self, remote: bool = False) -> "Library":
         """The same library within the operator's limits for agents. A `remote` one reads only the listed folders."""
@@ -171,6 +187,22 @@ class Library:
             target = None if video is None else attachment(self._workshop, os.fspath(video))
             options = Options(target, require_language(language), embed, list(tags))
             return index_transcripts(self._workshop, [os.fspath(source) for source in sources], options, progress)
+
+    @checked
+    def import_bundle(
+        self, *sources: Source, embed: bool = True, tags: Sequence[str] = (), progress: Reporter = unreported
+    ) -> IngestReply:
+        """Verify bundles from `export.bundle`, and add their evidence."""
+        from vidence.exporting.bundles import import_bundle
+        from vidence.ingest.batch import Batch
+
+        batch = Batch(self._workshop, progress)
+        for source in sources:
+            with batch.attempt(os.fspath(source)):
+                batch.add(
+                    import_bundle(self._workshop, self._workshop.guard.require(absolute(os.fspath(source))), list(tags))
+                )
+        return batch.finish(embed)
 
     @checked
     def search(
@@ -278,16 +310,11 @@ class Library:
     ) -> FramesReply:
         """Images at exact times, across a range (by default the whole video) or in a burst."""
         from vidence.ingest.looking import Look
-        from vidence.ingest.pipeline import glance
+        from vidence.ingest.pipeline import load_or_glance
         from vidence.sources.quality import parse_quality
 
         box, asked = crop_box(crop), parse_quality(quality)
-        try:
-            evidence = self._load(video)
-        except VidenceError as error:
-            if error.code != "not_found" or not link_of(self._workshop, video):
-                raise
-            evidence = glance(self._workshop, video, progress)
+        evidence = load_or_glance(self._workshop, video, progress)
         wanted = requested_times(evidence.duration_seconds, times, (start, end), (burst, step_seconds), count, sheet)
         look = Look(self._workshop, evidence, asked, strict_quality)
         return look.reply(look.frames_at(wanted, progress), box, sheet, read_text, size)
@@ -499,8 +526,4 @@ class Library:
         return Desk(self._workshop)
 
     def _load(self, video: str) -> Evidence:
-        key = resolve(self._workshop, video)
-        if evidence := self._workshop.store.load(key):
-            return evidence
-        folder = self._workshop.store.folder(key)
-        raise folder.damaged(folder.manifest_path, "is missing")
+        return load(self._workshop, video)

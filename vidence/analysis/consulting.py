@@ -1,6 +1,7 @@
 """Putting one video's evidence before the provider, as a clip or as frames."""
 
 import io
+from fractions import Fraction
 from functools import partial
 
 from vidence.analysis import findings
@@ -16,8 +17,9 @@ from vidence.evidence.records import video_key
 from vidence.evidence.view import Evidence
 from vidence.ingest.looking import Look, stored_image, tile_label
 from vidence.ingest.workshop import Workshop
-from vidence.media.clips import write_clip
-from vidence.media.sheets import jpeg_within
+from vidence.media.clips import Style, write_clip
+from vidence.media.pictures import Image
+from vidence.media.sheets import jpeg_within, labelled
 from vidence.progress import Progress, Reporter
 from vidence.timecodes import clock as as_clock
 
@@ -67,13 +69,13 @@ class Consultation:
         return reply.text
 
     def _clip(self, look: Look, ranges: list[Range], report: Reporter) -> bytes:
-        def label(seconds: float) -> str:
+        def timed(image: Image, seconds: float) -> Image:
             report(Progress("clip", "cutting", 0.0))
-            return f"{tile_label(seconds)} = {seconds:.0f} s"
+            return labelled(image, f"{tile_label(seconds)} = {seconds:.0f} s")
 
         clip, detail = io.BytesIO(), self._request.media_detail
         picture, sound = look.openers(ranges[0][0], with_sound=self._request.mode != "vision")
-        write_clip(clip, ranges, picture, sound, (SIDES[detail], _FPS[detail]), label)
+        write_clip(clip, ranges, picture, sound, Style(SIDES[detail], Fraction(_FPS[detail]), 26, 16_000, 1), timed)
         return clip.getvalue()
 
     def _frame(self, evidence: Evidence, frame: Item) -> tuple[str, bytes]:

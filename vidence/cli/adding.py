@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from vidence.library import Library
 
 _choices = common.options(
-    click.argument("sources", nargs=-1, required=True),
+    click.argument("sources", nargs=-1, required=True, type=click.Path(readable=False)),
     click.option(
         "--model", metavar="NAME", help="tiny, base, small, or any Whisper by name or folder. Default: by language."
     ),
@@ -42,7 +42,7 @@ def ingest(library: "Library", sources: tuple[str, ...], **options: Any) -> obje
 
 
 @click.command("index-transcript")
-@click.argument("files", nargs=-1, required=True)
+@click.argument("files", nargs=-1, required=True, type=click.Path(readable=False))
 @click.option("--video", help="Attach to this video, instead of one found beside each file.")
 @common.language
 @common.no_embed

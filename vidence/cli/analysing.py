@@ -19,7 +19,7 @@ _effort = common.options(
 
 
 @click.command()
-@click.argument("video")
+@common.video
 @click.argument("question")
 @click.option("--video", "videos", multiple=True, help="Ask the same of this video too; repeatable.")
 @click.option("--mode", type=click.Choice(["language", "vision", "multimodal"]), help="Words, pictures or both.")

@@ -27,7 +27,7 @@ def list_cache(library: "Library", **options: Any) -> object:
 
 
 @cache.command()
-@click.argument("video", required=False)
+@click.argument("video", required=False, shell_complete=common.stored_videos)
 @click.option("--all", "everything", is_flag=True, help="Clear every video.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before clearing every video.")
 @common.replies

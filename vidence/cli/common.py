@@ -3,12 +3,13 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from vidence.errors import VidenceError
 
@@ -31,6 +32,18 @@ def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
+def stored_videos(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    """For the shell: the ids that start so or, failing any, files."""
+    from vidence.library import Library
+
+    with suppress(VidenceError):
+        found = [one for one in Library().list_cache().videos if typed and one.video.startswith(typed)]
+        if found:
+            return [CompletionItem(one.video, help=_CONTROL.sub("", one.title)) for one in found[:200]]
+    return [CompletionItem(typed, type="file")]
+
+
+video = click.argument("video", shell_complete=stored_videos)
 time_range = options(
     click.option("--start", metavar="TIME", help="Start of the range, as 83.5 or 1:23."),
     click.option("--end", metavar="TIME", help="End of the range."),

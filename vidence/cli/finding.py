@@ -9,7 +9,7 @@ from vidence.cli import common
 if TYPE_CHECKING:
     from vidence.library import Library
 
-_search_options = common.options(
+search_options = common.options(
     click.option("--limit", type=int, help="How many moments. Default: 5, or the depth's number."),
     common.depth(None),
     click.option("--method", type=click.Choice(["auto", "keyword", "semantic"]), default="auto", help="How to rank."),
@@ -29,7 +29,7 @@ _search_options = common.options(
 @click.command()
 @click.argument("query", nargs=-1, required=True)
 @click.option("--video", "videos", multiple=True, help="Only this video; repeatable.")
-@_search_options
+@search_options
 @common.replies
 def search(library: "Library", query: tuple[str, ...], **options: Any) -> object:
     """Find moments across the library.
@@ -41,9 +41,9 @@ def search(library: "Library", query: tuple[str, ...], **options: Any) -> object
 
 
 @click.command("search-video")
-@click.argument("video")
+@common.video
 @click.argument("query", nargs=-1, required=True)
-@_search_options
+@search_options
 @common.replies
 def search_video(library: "Library", query: tuple[str, ...], **options: Any) -> object:
     """Find moments in one video."""

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from vidence.cli import adding, analysing, cache, common, demo, finding, operating, reading
+from vidence.cli import adding, analysing, cache, common, demo, exporting, finding, operating, reading
 from vidence.errors import VidenceError, invalid
 from vidence.version import __version__
 
@@ -27,6 +27,8 @@ for _module in (adding, analysing, finding, operating, reading):
             vidence.add_command(_command)
 vidence.add_command(cache.cache)
 vidence.add_command(demo.demo)
+vidence.add_command(exporting.export)
+vidence.add_command(exporting.import_bundle)
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import click
+from click.shell_completion import get_completion_class
 
 from vidence.cli import common
 
@@ -26,6 +27,29 @@ def serve(transport: str, host: str, port: int) -> None:
         from vidence.server.http import serve_http
 
         serve_http(Library(), host, port)
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="Default: any that is free.")
+@click.option("--no-browser", "open_browser", flag_value=False, default=True, help="Only print the address.")
+def ui(port: int, open_browser: bool) -> None:
+    """Open a local page to search, watch and add videos."""
+    from vidence.library import Library
+    from vidence.web.app import serve_page
+
+    serve_page(
+        Library(), port, open_browser, lambda address: common.say(f"Vidence is at {address} until you press Ctrl+C.")
+    )
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> None:
+    """Print the script that completes commands, options and video ids in a shell."""
+    script = get_completion_class(shell)
+    assert script is not None
+    click.echo(script(context.find_root().command, {}, "vidence", "_VIDENCE_COMPLETE").source())
 
 
 @click.command()

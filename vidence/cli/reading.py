@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("video")
+@common.video
 @click.argument("first", metavar="[START]", required=False)
 @click.argument("last", metavar="[END]", required=False)
 @common.options(common.time_range, common.language, common.track, common.cursor)
@@ -29,7 +29,7 @@ def segment(
 
 
 @click.command()
-@click.argument("video")
+@common.video
 @common.options(common.time_range, common.language, common.track, common.cursor)
 @common.replies
 def transcript(library: "Library", **options: Any) -> object:
@@ -38,7 +38,7 @@ def transcript(library: "Library", **options: Any) -> object:
 
 
 @click.command()
-@click.argument("video")
+@common.video
 @common.replies
 def context(library: "Library", video: str) -> object:
     """Show a video's metadata, chapters or outline, tracks and states."""
@@ -57,7 +57,7 @@ def evidence(library: "Library", **options: Any) -> object:
 
 
 @click.command()
-@click.argument("video")
+@common.video
 @click.argument("times", nargs=-1)
 @common.time_range
 @click.option("--burst", metavar="TIME", help="Frames close around this time.")

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from vidence.evidence.manifest import Capability, CapabilityName
-from vidence.evidence.records import Kind
+from vidence.evidence.records import VERBS, Kind
 from vidence.ingest.upkeep import CacheReply, ClearReply, VerifyReply
 from vidence.ingest.workshop import IngestReply
 from vidence.reading.context import ContextReply
@@ -23,10 +23,6 @@ from vidence.search.quotes import QuoteReply
 from vidence.search.searcher import SearchReply
 from vidence.timecodes import clock
 
-VERBS: dict[Kind, str] = {
-    "caption": "said", "asr": "said", "ocr": "shown", "frame": "frame", "comment": "viewer", "chapter": "chapter",
-    "metadata": "about",
-}  # fmt: skip
 _NOUNS: dict[Kind, str] = {
     "caption": "captions", "asr": "recognised speech", "ocr": "screen text", "frame": "frames", "comment": "comments",
     "chapter": "chapters", "metadata": "metadata",

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from vidence.analysis.results import Analysis, AnalysisBatch, Comparison, Inquiry, Item, Topic
-from vidence.cli.render import VERBS, labelled, moment_lines, render, size
+from vidence.cli.render import labelled, moment_lines, render, size
 from vidence.depth import Decision
+from vidence.evidence.records import VERBS
+from vidence.exporting.files import ExportReply
 from vidence.ingest.probing import ProbeReply
 from vidence.ingest.workshop import IngestReply
 from vidence.jobs.records import ACTIVE, JobReply, JobsReply, JobSummary
@@ -109,6 +111,14 @@ def _inquiry(reply: Inquiry) -> Iterator[str]:
     yield from ("", *render(reply.comparison)) if reply.comparison else ()
     yield from (f"Warning: {warning}" for warning in reply.warnings)
     yield from _ending(reply.status, reply.depth)
+
+
+@render.register
+def _export(reply: ExportReply) -> Iterator[str]:
+    if reply.text is None:
+        yield from (*(f"Saved {path}" for path in reply.files), *reply.notes)
+    else:
+        yield reply.text.removesuffix("\n")
 
 
 @render.register

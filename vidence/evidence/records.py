@@ -16,6 +16,11 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as fractions of the picture."""
 
 SPEECH: tuple[Kind, ...] = ("caption", "asr")
+VERBS: dict[Kind, str] = {
+    "caption": "said", "asr": "said", "ocr": "shown", "frame": "frame", "comment": "viewer", "chapter": "chapter",
+    "metadata": "about",
+}  # fmt: skip
+"""What people are told that each kind is."""
 VIDEO_PREFIX_LENGTH = 6
 
 

@@ -1,19 +1,14 @@
 """Getting the pictures that a search for similar frames compares."""
 
-import warnings
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-
-import PIL.Image
-from PIL import UnidentifiedImageError
 
 from vidence.errors import VidenceError, invalid
 from vidence.evidence.records import video_key
 from vidence.ingest.looking import stored_image
 from vidence.ingest.workshop import Workshop
 from vidence.media.container import MAX_PIXELS
-from vidence.media.pictures import Image, from_bytes
+from vidence.media.pictures import Image, from_bytes, stated_pixels
 from vidence.reading.records import find_records
 from vidence.search.appearances import SimilarReply
 from vidence.search.similar import similar_frames
@@ -44,23 +39,10 @@ def find_similar(
 def _from_file(path: Path) -> Image:
     if not path.is_file():
         raise VidenceError("not_found", "frames", f"There is no file at {path}.")
-    picture = None
-    with suppress(UnidentifiedImageError):
-        # Its header is read first, since a small file can unpack to gigabytes.
-        if path.stat().st_size > _MAX_IMAGE_BYTES or _pixels(path) > MAX_PIXELS:
-            raise VidenceError("too_large", "frames", f"{path.name} is over the limit of 64 MB or 8192 by 8192 pixels.")
-        picture = from_bytes(path.read_bytes())
+    pixels = stated_pixels(path)
+    if path.stat().st_size > _MAX_IMAGE_BYTES or pixels > MAX_PIXELS:
+        raise VidenceError("too_large", "frames", f"{path.name} is over the limit of 64 MB or 8192 by 8192 pixels.")
+    picture = from_bytes(path.read_bytes()) if pixels else None
     if picture is None:
         raise VidenceError("bad_media", "frames", f"{path.name} is not a JPEG, PNG or WebP image.")
     return picture
-
-
-def _pixels(path: Path) -> int:
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            PIL.Image.open(path, formats=["JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF"]) as image,
-        ):
-            return image.width * image.height
-    except PIL.Image.DecompressionBombError:
-        return MAX_PIXELS + 1

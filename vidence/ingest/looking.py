@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from vidence.sources.remote import RemoteMedia
 
 _STORED_SIDE = 3840
-_NEAREST_STORED_SECONDS = 10.5
+_NEAREST_STORED_SECONDS = 30.5
 _TEXT_BYTES = 24_000
 _ON_REQUEST = {"chosen": "on request"}
 
@@ -42,6 +42,16 @@ def stored_image(store: Store, key: str, sha256: str) -> Image:
     image = from_bytes(store.folder(key).checked(store.folder(key).image_path(sha256)))
     assert image is not None  # its hash is right, and it was a JPEG when stored
     return image
+
+
+def stored_before(evidence: Evidence, time: float) -> Record | None:
+    """Every distinct screen is stored, so the last frame before a time stands for it where the scan has been."""
+    frames = [
+        record
+        for track, record in evidence.items("frame")
+        if 0 <= time - record.span[0] <= _NEAREST_STORED_SECONDS and covers(track.covered, time)
+    ]
+    return frames[-1] if frames else None
 
 
 def tile_label(seconds: float) -> str:
@@ -96,7 +106,9 @@ class Look:
                 if error.code in ("quality_unavailable", "cancelled", "damaged"):
                     raise
                 fault = error
-        found = {time: frame for time in times if (frame := self._looked_at(time) or self._stored_before(time))}
+        found = {
+            time: frame for time in times if (frame := self._looked_at(time) or stored_before(self.evidence, time))
+        }
         if not found:
             raise fault or VidenceError(
                 "not_found", "frames", "There is no picture at that time: the video is sound only, or cut short."
@@ -134,15 +146,6 @@ class Look:
             for record in self.evidence.records[track.id]
         )
         return next((f for f in frames if f.span[0] <= time < f.span[1] or time == f.span[1] >= self._end), None)
-
-    def _stored_before(self, time: float) -> Record | None:
-        """Every distinct screen is stored, so the last frame before a time stands for it where the scan has been."""
-        frames = [
-            record
-            for track, record in self.evidence.items("frame")
-            if 0 <= time - record.span[0] <= _NEAREST_STORED_SECONDS and covers(track.covered, time)
-        ]
-        return frames[-1] if frames else None
 
     @property
     def _end(self) -> float:

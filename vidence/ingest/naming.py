@@ -6,6 +6,7 @@ from contextlib import suppress
 from vidence.addresses import redacted
 from vidence.errors import VidenceError
 from vidence.evidence.records import video_key
+from vidence.evidence.view import Evidence
 from vidence.guard import Guard
 from vidence.ingest.workshop import Workshop
 from vidence.search.index import Index
@@ -33,6 +34,14 @@ def resolve(workshop: Workshop, name: str) -> str:
         )
         raise VidenceError("not_found", "request", message)
     return next(iter(found), name)
+
+
+def load(workshop: Workshop, name: str) -> Evidence:
+    key = resolve(workshop, name)
+    if evidence := workshop.store.load(key):
+        return evidence
+    folder = workshop.store.folder(key)
+    raise folder.damaged(folder.manifest_path, "is missing")
 
 
 def link_of(workshop: Workshop, source: str) -> str | None:

@@ -28,6 +28,11 @@ def intact_files(workshop: Workshop, manifest: Manifest) -> list[Path]:
     return found
 
 
+def playable_file(workshop: Workshop, manifest: Manifest) -> Path | None:
+    """A video rather than its extracted sound, where there are both."""
+    return max(intact_files(workshop, manifest), key=lambda path: path.stat().st_size, default=None)
+
+
 def local_picture(workshop: Workshop, manifest: Manifest) -> "Media | None":
     """A platform's video may have been downloaded as one file of sound and another of picture."""
     found = list(map(local_media, intact_files(workshop, manifest)))

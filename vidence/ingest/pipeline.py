@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from vidence.errors import VidenceError
 from vidence.evidence.view import Evidence
 from vidence.ingest import transcripts
 from vidence.ingest.batch import Batch
 from vidence.ingest.local import ingest_file
-from vidence.ingest.naming import link_of
+from vidence.ingest.naming import link_of, load
 from vidence.ingest.options import Options
 from vidence.ingest.workshop import IngestReply, Workshop
 from vidence.models.runtime import forget_models
@@ -40,10 +41,15 @@ def ingest(batch: Batch, sources: Sequence[str], options: Options) -> IngestRepl
     return batch.finish(options.embed)
 
 
-def glance(workshop: Workshop, link: str, report: Reporter) -> Evidence:
-    """Store what a link's page says, which is enough to look at its frames."""
+def load_or_glance(workshop: Workshop, name: str, report: Reporter) -> Evidence:
+    """Of a link that is new, what its page says is stored, which is enough to look at its frames."""
+    try:
+        return load(workshop, name)
+    except VidenceError as error:
+        if error.code != "not_found" or not link_of(workshop, name):
+            raise
     options = Options(workshop.settings.speech_model, speech=False, screen=False, embed=False, single=True)
-    reply = ingest(Batch(workshop, report), [link], options)
+    reply = ingest(Batch(workshop, report), [name], options)
     if reply.errors:
         raise reply.errors[0].error
     return workshop.load(reply.videos[0].video)

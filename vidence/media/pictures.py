@@ -2,8 +2,10 @@
 
 import math
 import threading
+import warnings
 from collections.abc import Iterator
-from typing import NamedTuple
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import av
 import cv2
@@ -17,6 +19,7 @@ Image = NDArray[np.uint8]
 """Rows of blue-green-red pixels, or of grey ones."""
 
 _DECODE_ON_SECONDS = 3.0
+_IMAGE_FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF"]
 _converters = threading.local()
 
 
@@ -66,6 +69,19 @@ def grey(image: Image) -> Image:
 
 def to_jpeg(image: Image, quality: int = 85) -> bytes:
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
+def stated_pixels(file: Path | BinaryIO) -> float:
+    """By its header alone, since a small file can unpack to gigabytes. Zero if it is no image."""
+    import PIL.Image
+
+    try:
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(file, formats=_IMAGE_FORMATS) as image:
+            return image.width * image.height
+    except PIL.Image.DecompressionBombError:
+        return math.inf
+    except (OSError, ValueError):
+        return 0
 
 
 def from_bytes(content: bytes) -> Image | None:

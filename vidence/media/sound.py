@@ -22,8 +22,10 @@ class Sound(NamedTuple):
 def sound_chunks(stream: StreamPass) -> Iterator[Sound]:
     """Where the timestamps jump ahead, a new chunk starts, so that later times stay right."""
     pieces: list[NDArray[np.float32]] = []
-    start, count = 0.0, 0
-    for seconds, samples in _resampled(stream):
+    start, count = stream.span[0], 0
+    for seconds, samples in resampled(stream, SAMPLE_RATE, "mono"):
+        if not stream.span[0] <= seconds < stream.span[1]:
+            continue
         position = start + count / SAMPLE_RATE
         jumped = seconds > position + _JUMP_SECONDS
         if jumped or count >= _CHUNK_SAMPLES:
@@ -36,16 +38,16 @@ def sound_chunks(stream: StreamPass) -> Iterator[Sound]:
         yield Sound(start, np.concatenate(pieces))
 
 
-def _resampled(stream: StreamPass) -> Iterator[Sound]:
+def resampled(stream: StreamPass, rate: int, layout: str) -> Iterator[Sound]:
+    """A decoded frame at a time, with its channels interleaved."""
     resampler, shape = None, None
     for packet in stream.packets():
         for seconds, frame in stream.decode(packet):
-            if not stream.span[0] <= seconds < stream.span[1]:
-                continue
             # Broadcasts change layout and rate in mid-stream, and a resampler takes only one.
             if resampler is None or shape != (frame.format.name, frame.layout.name, frame.sample_rate):
                 shape = (frame.format.name, frame.layout.name, frame.sample_rate)
-                resampler = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+                resampler = av.AudioResampler("flt", layout, rate)
             frame.pts = None
-            for mono in resampler.resample(frame):
-                yield Sound(seconds, np.frombuffer(memoryview(mono.planes[0]), np.float32, mono.samples))
+            for out in resampler.resample(frame):
+                count = out.samples * (1 if layout == "mono" else 2)
+                yield Sound(seconds, np.frombuffer(memoryview(out.planes[0]), np.float32, count))

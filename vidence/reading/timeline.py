@@ -64,18 +64,18 @@ class SegmentReply(msgspec.Struct, omit_defaults=True):
 def transcript(
     evidence: Evidence, window: Range, language: str | None, track: str | None, cursor: int
 ) -> TranscriptReply:
-    video, speech = evidence.video, _speech(evidence, language, track)
+    video, speech = evidence.video, spoken(evidence, language, track)
     during = [item for item in speech if item.record.overlaps(*_inside(evidence, window))]
-    paragraphs = [entry for items in _paragraphs(during) for entry in _entries(video, items)]
-    for paragraph in paragraphs:
+    entries = paragraphs(video, during)
+    for paragraph in entries:
         del paragraph.ids[1:-1]  # all of them would take more room than the words
-    lengths = accumulate(len(entry.text) for entry in paragraphs[cursor:])
-    page = fitting(paragraphs[cursor : cursor + sum(length <= WHOLE_TRANSCRIPT_CHARACTERS for length in lengths)])
-    spoken = speech[0].track.provenance.language if speech else None
-    following = next_cursor(cursor, len(page), len(paragraphs))
-    others = [other for other in evidence.languages if other != spoken]
+    lengths = accumulate(len(entry.text) for entry in entries[cursor:])
+    page = fitting(entries[cursor : cursor + sum(length <= WHOLE_TRANSCRIPT_CHARACTERS for length in lengths)])
+    heard = speech[0].track.provenance.language if speech else None
+    following = next_cursor(cursor, len(page), len(entries))
+    others = [other for other in evidence.languages if other != heard]
     missing = _missing(evidence, [] if speech else ["captions", "speech"], ["captions", "speech"])
-    return TranscriptReply(video.id, video.title, page, spoken, others, missing, following, _cut_note(page, following))
+    return TranscriptReply(video.id, video.title, page, heard, others, missing, following, _cut_note(page, following))
 
 
 def segment(evidence: Evidence, window: Range, language: str | None, track: str | None, cursor: int) -> SegmentReply:
@@ -84,7 +84,7 @@ def segment(evidence: Evidence, window: Range, language: str | None, track: str 
     def during(items: list[Item]) -> list[Item]:
         return [item for item in items if item.record.start_seconds is not None and item.record.overlaps(start, end)]
 
-    speech, comments = _speech(evidence, language, track), during(evidence.items("comment"))
+    speech, comments = spoken(evidence, language, track), during(evidence.items("comment"))
     frames = evidence.items("frame")
     opening_frame = [item for item in frames if item.record.span[0] < start][-1:]
     screens = (list(lines) for _, lines in groupby(during(evidence.items("ocr")), key=lambda item: item.record.span))
@@ -113,7 +113,7 @@ def _inside(evidence: Evidence, window: Range) -> Range:
     return window[0], min(window[1], last + 0.001)
 
 
-def _speech(evidence: Evidence, language: str | None, track: str | None) -> list[Item]:
+def spoken(evidence: Evidence, language: str | None, track: str | None) -> list[Item]:
     if track:
         return [item for item in named_tracks(evidence, track) if item.track.provenance.kind in SPEECH]
     if language and language not in evidence.languages:
@@ -131,6 +131,10 @@ def _missing(
         if (name in needed and capability.state != "available")
         or (name in if_begun and capability.state not in ("available", "absent", "not_requested"))
     }
+
+
+def paragraphs(video: Video, speech: list[Item]) -> list[Entry]:
+    return [entry for items in _paragraphs(speech) for entry in _entries(video, items)]
 
 
 def _paragraphs(items: list[Item]) -> Iterator[list[Item]]:

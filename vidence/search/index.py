@@ -107,6 +107,14 @@ class Index:
         query = f"SELECT term, passages FROM vocabulary WHERE term IN {_LISTED}"
         return dict(self._sql.execute(query, (_json(list(terms)),)))
 
+    def completion(self, beginning: str, term: str) -> str | None:
+        """The commonest term that starts so, unless `term` itself is known."""
+        if self.frequencies([term]):
+            return None
+        query = "SELECT term FROM vocabulary WHERE term > ?1 AND term < ?1 || '{' ORDER BY passages DESC LIMIT 1"
+        found: str | None = self._sql.execute(query, (beginning,)).get
+        return found
+
     def sound_of(self, term: str) -> str | None:
         found: str | None = self._sql.execute("SELECT sound FROM vocabulary WHERE term = ?", (term,)).get
         return found

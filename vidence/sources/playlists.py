@@ -53,8 +53,8 @@ def hls_playlist(content: bytes, address: str) -> Playlist:
             resource = Resource(urljoin(address, listed.uri), byte_range)
             segments.append(Segment(number, start, listed.duration, resource, header, run, key, vector.to_bytes(16)))
             start += listed.duration
-        if not (segments and 0 < start < 1e7):
-            raise ValueError("it lists no media")
+        if not 0 < start < 1e7 or any(segment.seconds < 0 for segment in segments):
+            raise ValueError("it lists no media, or impossible durations")
     except (ValueError, TypeError, LookupError, OverflowError) as error:
         raise VidenceError("bad_media", "source", f"The stream's playlist cannot be read: {error}.") from error
     return Playlist(segments, parsed.is_endlist)

@@ -1,0 +1,1 @@
+"""Evidence in forms to share: transcripts, clips, slides, reports and bundles."""
