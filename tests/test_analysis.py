@@ -230,7 +230,7 @@ def test_an_analysis_that_outlasts_its_wait_is_a_job_whose_batch_can_be_fetched(
     text, *images = call(demo, "get_ingest_status", job=job.job, wait_seconds=120).content
     result = json.loads(text.text)["result"]
     assert ([one["status"] for one in result["results"]], result["status"], bool(images)) == (
-        ["complete", "partial", "unavailable"],
+        ["complete", "complete", "unavailable"],
         "partial",
         True,
     )
@@ -288,7 +288,7 @@ def test_videos_are_compared_on_a_question_and_the_silent_ones_named(hybrid_libr
     assert [side.verdict for side in reply.sides] == [
         "addresses_it",
         "addresses_it",
-        "no_clear_mention",
+        "says_nothing",
         "not_searchable",
     ]
     assert (reply.silent, "电池" in reply.sides[1].moments[0].quotes[0].text) == ([reply.videos[2].id], True)
@@ -324,6 +324,8 @@ def test_without_a_question_topics_are_shared_or_particular_and_all_cited(hybrid
         ('find "all the time" in these videos', '"all the time"'),
         ("找出所有关于定价的讨论，并查看相关幻灯片", "定价"),
         ("对比这些视频中对学习率的说法", "学习率"),
+        ("找出讲土壤湿度传感器的幻灯片，给我看看", "土壤湿度传感器"),
+        ("Show me the slide about soil moisture sensors", "soil moisture sensors"),
         ("research and development costs", "research and development costs"),
         ("linked list and time complexity", "linked list and time complexity"),
     ],

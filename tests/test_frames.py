@@ -144,3 +144,10 @@ def test_similar_frames_across_videos_and_within_one(library, tmp_path):
     assert len(library.similar_frames(image=tmp_path / "same.png", video="b").appearances) == 1
     with pytest.raises(VidenceError, match="not a JPEG"):
         library.similar_frames(image=shutil.copy(DEMO, tmp_path))
+
+
+def test_a_frames_text_is_its_own_even_just_after_a_change(library, tmp_path):
+    path = write_slides(tmp_path / "a.mp4", (3.04, slide("The old heading")), (3, slide("A new heading")), fps=25)
+    library.ingest(path)
+    frames = library.frames(path, [2.9, 3.04, 3.12, 4], read_text=True).frames
+    assert [[line.text for line in frame.text] for frame in frames] == [["The old heading"], *[["A new heading"]] * 3]

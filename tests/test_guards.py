@@ -159,7 +159,7 @@ def test_a_remote_caller_reads_only_inside_the_roots_links_included(tmp_path):
         ):
             with pytest.raises(VidenceError, match="outside the folders"):
                 attempt(path)
-    assert remote.submit_ingest(secret, wait_seconds=30).errors[0].code == "not_allowed"
+    assert remote.submit_ingest(videos=[secret, outside], wait_seconds=30).errors[0].code == "not_allowed"
     assert [video.title for video in remote.ingest(root, root / "open.srt", speech=False, screen=False).videos] == [
         "Why the Sea Rises and Falls",
         "open",

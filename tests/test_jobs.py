@@ -102,7 +102,10 @@ def test_a_worker_outlives_its_host_and_exits_when_idle(library, tmp_path):
 
 
 def test_a_job_fails_when_all_its_sources_do(library, tmp_path):
-    done = run(library, "submit-ingest", tmp_path / "missing.mp4", "--wait", 30, "--json")
+    with pytest.raises(VidenceError, match="no file or folder"):
+        library.submit_ingest(tmp_path / "missing.mp4")
+    (tmp_path / "empty.mp4").touch()
+    done = run(library, "submit-ingest", tmp_path / "empty.mp4", "--wait", 30, "--json")
     assert (done.returncode, json.loads(done.stdout)["status"]) == (1, "failed")
     with pytest.raises(VidenceError, match="no job"):
         library.job_status("job-0")

@@ -44,7 +44,10 @@ _OVERVIEW = re.compile(
     r"|takeaways|(?:whole|entire) (?:video|talk|lecture)|what(?:'s| is) (?:it|(?:this|the)(?: \w+)?) about"
     r"|what happens)\b|总结|概括|概述|摘要|大纲|要点|大意|主要(?:内容|观点|讲)|整个视频|讲了?(?:什么|啥)|发生了什么"
 )
-_COMPARISON = re.compile(r"\b(compar\w+|contrast|differ\w*|versus|vs|(?:dis)?agree\w*)\b|比较|对比|区别|异同|差异")
+_COMPARISON = re.compile(
+    r"\b(compar\w+|contrast|differ\w*|versus|vs|(?:dis)?agree\w*|between (?:the|these) (?:two|\w+s))\b"
+    r"|比较|对比|区别|异同|差异"
+)
 _LONG_VIDEO_SECONDS = 7200
 
 
@@ -83,7 +86,7 @@ def decide(
     level, reason = (
         _by_need(intent_of(question), pictures, sources, duration_seconds, budget_seconds)
         if depth == "auto"
-        else (depth, "asked for")
+        else (depth, "as set")
     )
     limits = LIMITS[level]
     if sources > limits.sources:

@@ -22,17 +22,18 @@ def compare(
 ) -> Comparison:
     reply, limits = Comparison(depth, list(map(about, videos))), depth.limits
     if not question:
-        from vidence.analysis.topics import topics_of
+        from vidence.analysis.topics import add_topics
 
-        reply.shared, reply.particular = topics_of(workshop, videos, limits.evidence_items, limits.screen)
-        reply.notes.append("Topics are the videos' own recurring words. Ask a question to compare by meaning.")
-        reply.notes += [f"{e.video.id} has no words to compare." for e in videos if not (e.speech() or e.items("ocr"))]
+        add_topics(workshop, videos, reply)
+        reply.notes.append("Topics are the videos' own recurring terms. Ask a question to compare by meaning.")
         return reply
     each = min(_MOST_MOMENTS, max(1, limits.evidence_items // len(videos)))
     for number, evidence in enumerate(videos):
         report(Progress("comparison", "searching", number / len(videos)))
         reply.sides.append(_side(workshop, evidence, question, each, limits.screen))
-    reply.silent = [side.video for side in reply.sides if side.verdict == "no_clear_mention"]
+    reply.silent = [side.video for side in reply.sides if side.verdict == "says_nothing"]
+    if any(side.verdict == "may_address_it" for side in reply.sides):
+        reply.notes.append("may_address_it marks a weak match: judge it by its quotes, or ask in other words.")
     while len(msgspec.json.encode(reply)) > REPLY_BYTES and any(side.moments for side in reply.sides):
         max(reply.sides, key=lambda side: (len(side.moments), side.verdict != "addresses_it")).moments.pop()
         reply.notes = ["Some moments did not fit. Search a video by itself for more."]
@@ -42,11 +43,14 @@ def compare(
 def _side(workshop: Workshop, evidence: Evidence, question: str, most: int, screen: bool) -> Side:
     video = evidence.video
     kinds: frozenset[Kind] = frozenset([*SPEECH, "ocr"] if screen else SPEECH)
-    found = search(workshop, parse_query(question), Filters(frozenset([video_key(video.id)]), kinds), most)
-    missing = [f"{lack.capability}: {lack.state}" for lack in found.searched.missing]
-    if found.confidence == "strong":
-        return Side(video.id, video.title, "addresses_it", found.moments, missing)
-    # Silence can be claimed only of a video whose speech was all searched.
-    if not found.searched.kinds or any(lack.capability == "speech" for lack in found.searched.missing):
-        return Side(video.id, video.title, "not_searchable", found.moments[:1], missing)
-    return Side(video.id, video.title, "no_clear_mention", found.moments[:1], missing)
+    found = search(workshop, parse_query(question), Filters(frozenset([video_key(video.id)]), kinds), most, choosy=True)
+    lacks = [lack for lack in found.searched.missing if lack.state != "not_requested" or lack.capability == "speech"]
+    side = Side(
+        video.id, video.title, "says_nothing", found.moments, [f"{lack.capability}: {lack.state}" for lack in lacks]
+    )
+    if found.moments:
+        side.verdict = "addresses_it" if found.confidence == "strong" else "may_address_it"
+    # Silence can be claimed only of a video that was all searched, and by meaning if that is to be had.
+    elif not found.searched.kinds or any(lack.capability in ("speech", "embeddings") for lack in lacks):
+        side.verdict = "not_searchable"
+    return side

@@ -38,7 +38,7 @@ def ingest_ranges(subject: Subject, ranges: list[Range], speech: bool, screen: b
             subject.ingest(report, speech=hear, screen=scan, start_seconds=span[0], end_seconds=end)
 
 
-def frames_of(look: Look, ranges: list[Range], most: int, gap_seconds: float, report: Reporter) -> list[Item]:
+def frames_of(look: Look, ranges: list[Range], most: int, gap_seconds: float | None, report: Reporter) -> list[Item]:
     """Stored frames where they will do, and others decoded for the purpose."""
     if most < 1 or look.evidence.manifest.capabilities["frames"].state == "absent":
         return []

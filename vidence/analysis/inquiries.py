@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple, TypeVar
 
@@ -61,7 +62,9 @@ class Investigation:
         if any(step.action == "compare" for step in plan.steps):
             self._compare(result.touched or [found.video for found in hits][: self._limits.sources])
         done = [step.status == "done" for step in result.steps]
-        result.status = "complete" if all(done) else "partial" if any(done) else "unavailable"
+        result.status = (
+            "complete" if all(done) and not plan.depth.missing else "partial" if any(done) else "unavailable"
+        )
         items = [item for lead in result.leads for item in lead.evidence]
         if shorten(items, len(msgspec.json.encode(result)) + 2000 - REPLY_BYTES):
             result.warnings.append("Text that ends in … was cut to fit the reply. Read that range as a segment.")
@@ -78,7 +81,10 @@ class Investigation:
 
         planned = next((s for s in self._plan.steps if (s.action, s.target) == ("ingest", redacted(source))), None)
         if planned is None:
-            return Subject(self._workshop, source, self._options, None).video_id
+            known = Subject(self._workshop, source, self._options, None)
+            with suppress(VidenceError):  # the search will say that it had only keywords
+                self._clock.run("embedding", known.embed, 0.4)
+            return known.video_id
         self._step(msgspec.structs.replace(planned), ingest, 0.6)
         return subjects[0].video_id if subjects else None
 
@@ -88,7 +94,7 @@ class Investigation:
         limit, replies = max(2, self._limits.evidence_items // 2 // (len(ready) or 1)), []
 
         def run(filters: Filters, _: Reporter) -> SearchReply:
-            return search(self._workshop, query, filters, limit, only_strong=True)
+            return search(self._workshop, query, filters, limit, choosy=True)
 
         for step, video in zip((s for s in plan.steps if s.action == "search"), ready.values() or [""], strict=True):
             step = msgspec.structs.replace(step, status="skipped")
@@ -103,9 +109,14 @@ class Investigation:
                 plan.depth.missing += [
                     f"{lack.capability} ({lack.state}) in {step.target}"
                     for lack in reply.searched.missing
-                    if lack.capability == "speech"
+                    if lack.capability in ("speech", "embeddings")
+                    or (lack.capability == "screen_text" and lack.state not in ("not_requested", "partial"))
                 ]
                 replies.append(reply)
+        if all(reply.confidence != "strong" for reply in replies):
+            self._result.warnings.append(
+                f"Nothing clearly matched {plan.topic!r}. Name the subject alone, or use search_video with other words."
+            )
         hits: dict[str, _Hits] = {}
         # Weak hits are followed only when nothing better was found anywhere.
         for reply in [reply for reply in replies if reply.confidence == "strong"] or replies:
@@ -125,7 +136,7 @@ class Investigation:
             examining.ingest_ranges(subject, ranges, False, True, report)
             looking = Look(workshop, subject.evidence, concurrency=limits.concurrency)
             during = windows.around(hits.spans, evidence.duration_seconds, margin_seconds=1.0)
-            frames[:] = examining.frames_of(looking, during, max(1, limits.frames // videos), 30.0, report)
+            frames[:] = examining.frames_of(looking, during, max(1, limits.frames // videos), None, report)
 
         def read(_: Reporter) -> list[Item]:
             words, whole = gather(workshop.load(hits.video), ranges, Wanted(True, limits.screen), items)

@@ -90,6 +90,9 @@ class Analyser:
         duration = subject.evidence.duration_seconds
         if request.window and request.window[1] > duration + 1:
             raise invalid(f"The window ends at {clock(request.window[1])}, and the video lasts {clock(duration)}.")
+        if request.mode is None and not subject.has_pictures:
+            request = self._request = msgspec.structs.replace(request, mode="language")
+            self._pictures, result.request.mode = False, "language"
         self._decision = request.decided(duration)
         self._clock.seconds = self._decision.limits.seconds
         self._items = max(2, self._decision.limits.evidence_items // len(request.sources))

@@ -132,9 +132,8 @@ class AnalysisBatch(msgspec.Struct, omit_defaults=True, tag="batch"):
 class Side(msgspec.Struct, omit_defaults=True):
     video: str
     title: str
-    verdict: Literal["addresses_it", "no_clear_mention", "not_searchable"]
+    verdict: Literal["addresses_it", "may_address_it", "says_nothing", "not_searchable"]
     moments: list[Moment] = []
-    """Without a clear mention, the nearest thing, if there is any."""
     missing: list[str] = []
 
 
@@ -158,7 +157,7 @@ class Comparison(msgspec.Struct, omit_defaults=True):
     videos: list[About]
     sides: list[Side] = []
     silent: list[str] = []
-    """The videos in which nothing was found that clearly addresses the question."""
+    """The videos whose speech was all searched, and in which nothing bears on the question."""
     shared: list[Topic] = []
     particular: dict[str, list[Topic]] = {}
     notes: list[str] = []

@@ -33,6 +33,12 @@ class Subject:
         assert self.video_id is not None
         return self._workshop.load(self.video_id)
 
+    @property
+    def has_pictures(self) -> bool:
+        """Or may have: a transcript that was imported alone has none, and nor has sound."""
+        state = self.evidence.manifest.capabilities["frames"].state
+        return state in ("available", "partial") or (state != "absent" and bool(self._origins))
+
     def ingest(self, report: Reporter, **changes: object) -> None:
         """Does nothing for a video that has neither a file nor an address. Raises the first thing that fails."""
         from vidence.ingest.pipeline import ingest

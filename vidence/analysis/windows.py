@@ -46,19 +46,25 @@ def closely(ranges: list[Range]) -> list[Examined]:
     return [Examined(round(start, 3), round(end, 3), citation(start, end), "close") for start, end in ranges]
 
 
-def frame_times(evidence: Evidence, ranges: list[Range], most: int, gap_seconds: float) -> list[float]:
-    """First the stored frames that show the most text not yet shown, then whatever closes the widest gap."""
+def frame_times(evidence: Evidence, ranges: list[Range], most: int, gap_seconds: float | None) -> list[float]:
+    """First the stored frames that show the most text not yet shown, then whatever closes the widest gap.
+
+    With no gap to keep to, a frame is added only for a range that has none, nor any text already shown.
+    """
     stored = [r.span[0] for _, r in evidence.items("frame") if any(a <= r.span[0] < b for a, b in ranges)]
     lines = [r for _, r in evidence.items("ocr") if any(r.overlaps(*span) for span in ranges)]
-    shows = {time: {line.id for line in lines if line.overlaps(time, time)} for time in stored}
+    shows = {time: {line.text for line in lines if line.overlaps(time, time)} for time in stored}
     chosen: list[float] = []
     seen: set[str] = set()
-    while len(chosen) < most - most // 4 and shows:
+    while len(chosen) < most - (most // 4 if gap_seconds else 0) and shows:
         time = max(shows, key=lambda time: len(shows[time] - seen))
         if not shows[time] - seen:
             break
         seen |= shows.pop(time)
         chosen.append(time)
+    if gap_seconds is None:
+        bare = [span for span in ranges if not any(line.text in seen and line.overlaps(*span) for line in lines)]
+        return sorted([*chosen, *(round(sum(span) / 2, 3) for span in bare)][:most])
     while len(chosen) < most:
         start, end = _widest(ranges, chosen)
         if end - start <= gap_seconds and chosen:

@@ -92,7 +92,7 @@ def _comparison(reply: Comparison) -> Iterator[str]:
 
     for side in reply.sides:
         yield f"== {side.title}: {side.verdict.replace('_', ' ')}" + "".join(f"; {lack}" for lack in side.missing)
-        yield from (line for moment in side.moments if side.verdict == "addresses_it" for line in moment_lines(moment))
+        yield from (line for moment in side.moments for line in moment_lines(moment))
     if not reply.sides:
         yield from ["Shared", *topics(reply.shared)] if reply.shared else ["They share no topic."]
     for video, found in reply.particular.items():

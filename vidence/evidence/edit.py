@@ -11,7 +11,7 @@ from vidence.evidence.manifest import Capability, CapabilityName, Manifest, Sour
 from vidence.evidence.ranges import merged
 from vidence.evidence.records import Reading, Record, digest, identified
 
-_UNEMBEDDED = "`vidence cache rebuild` computes what is missing."
+_UNEMBEDDED = "They come last in an ingest. Running it again, or `vidence cache rebuild`, computes them."
 
 
 class Edit:

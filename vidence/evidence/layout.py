@@ -3,6 +3,7 @@
 from vidence.evidence.ranges import merged
 from vidence.evidence.records import Box, Record
 
+_UNSURE_SECONDS, _FRAME_SECONDS = 0.5, 0.1
 _NOWHERE: Box = (0.0, 0.0, 0.0, 0.0)
 
 
@@ -54,7 +55,13 @@ def shared_area(one: Box, other: Box) -> float:
     return across * down / smaller if across > 0 and down > 0 else 0.0
 
 
+def surely_shown(line: Record, seconds: float) -> bool:
+    """A scan looks a few times a second, so a line may have gone just before the time that it is dated to."""
+    start, end = line.span
+    return line.overlaps(seconds, seconds) and (end - seconds > _UNSURE_SECONDS or seconds - start < _FRAME_SECONDS)
+
+
 def same_line(glimpse: Record, line: Record) -> bool:
     """Whether a line read from one frame is this longer-lasting one, however its letters were read."""
     middle = sum(glimpse.span) / 2
-    return line.overlaps(middle, middle) and shared_area(_box(glimpse), _box(line)) > 0.5
+    return surely_shown(line, middle) and shared_area(_box(glimpse), _box(line)) > 0.5

@@ -35,8 +35,7 @@ def report(workshop: Workshop, query: str, reply: SearchReply) -> str:
 
 
 def _moment(workshop: Workshop, query: str, moment: Moment) -> str:
-    middle = (moment.start_seconds + moment.end_seconds) / 2
-    jpeg = still(workshop, workshop.load(moment.video), middle, 640)
+    jpeg = still(workshop, workshop.load(moment.video), moment.pictured_seconds, 640)
     frame = (
         f'<img alt="The picture at this moment" src="data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}">'
         if jpeg

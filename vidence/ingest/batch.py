@@ -39,6 +39,8 @@ class Batch:
         self.reply = IngestReply([], [])
         self.cluster: Cluster | None = None
         self.budgets: list[Budget] = []
+        self.waiting = 0
+        """How many files have not been begun."""
         self.may_change = False
         """A source is a folder, a list or a live stream, which may hold something else next time."""
 

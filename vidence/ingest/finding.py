@@ -15,13 +15,11 @@ _SAID_OR_SHOWN: Set[Kind] = frozenset([*SPEECH, "ocr"])
 
 
 def search(
-    workshop: Workshop, query: Query, filters: Filters, limit: int, method: Method = "auto", only_strong: bool = False
+    workshop: Workshop, query: Query, filters: Filters, limit: int, method: Method = "auto", choosy: bool = False
 ) -> SearchReply:
-    """With `only_strong`, weak moments are left out if there is a strong one."""
-
     def run(index: Index) -> SearchReply:
         tools, note = search_tools(index, workshop.settings, workshop.workers, method)
-        reply = Searcher(index, filters, tools).best(query, limit, only_strong)
+        reply = Searcher(index, filters, tools).best(query, limit, choosy)
         reply.notes += [note] if note else []
         return reply
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from vidence.errors import VidenceError
 from vidence.evidence.citing import link_at
-from vidence.evidence.layout import in_reading_order, same_line, shared_area
+from vidence.evidence.layout import in_reading_order, same_line, shared_area, surely_shown
 from vidence.evidence.ranges import Range, covers
 from vidence.evidence.records import Box, Provenance, Reading, Record, video_key
 from vidence.evidence.store import Store
@@ -229,7 +229,11 @@ class Look:
 
     def _shown_in(self, frame: Record) -> list[Record]:
         middle = sum(frame.span) / 2
-        return [line for _, line in self.evidence.items("ocr") if line.overlaps(middle, middle)]
+        return [
+            line
+            for track, line in self.evidence.items("ocr")
+            if (surely_shown(line, middle) if track.provenance.precision == "sample" else line.overlaps(middle, middle))
+        ]
 
     def _lines(self, frame: Record, crop: Box, most_bytes: int) -> list[ScreenLine]:
         inside = [line for line in self._shown_in(frame) if shared_area(line.box or crop, crop) > 0.3]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from vidence.addresses import redacted
 from vidence.errors import VidenceError
@@ -10,6 +11,7 @@ from vidence.evidence.view import Evidence
 from vidence.guard import Guard
 from vidence.ingest.workshop import Workshop
 from vidence.search.index import Index
+from vidence.search.schema import Card
 from vidence.sources.files import absolute, describe, is_captions, is_media
 from vidence.sources.info import web_id
 from vidence.sources.platforms import link_in, platform_id, possible_ids
@@ -23,16 +25,24 @@ def resolve(workshop: Workshop, name: str) -> str:
             return video_key(video_id)
     found = workshop.catalog.read(lambda index: _by_path(index, name, workshop.guard) or _by_title(index, name))
     if len(found) > 1:
-        listed = ", ".join(list(found.values())[:10])
+        listed = workshop.catalog.read(lambda index: _described(index, list(found)))
         raise VidenceError(
             "ambiguous_video", "request", f"{len(found)} videos are called {name!r}. Use an id: {listed}."
         )
     if not found and name not in workshop.store.keys():
-        message = (
-            f"No video in the library is called {redacted(name)[:200]!r}. List the cache to see them, or ingest it "
-            "first (submit_ingest, or `vidence ingest`)."
+        advice = "List the cache to see them, or ingest it first (submit_ingest, or `vidence ingest`)."
+        if near := workshop.catalog.read(lambda index: _described(index, _containing(index, name))):
+            advice = f"Perhaps one of these: {near}."
+        elif (
+            is_media(Path(name))
+            and workshop.guard.allows(Path(name))
+            and not link_in(name)
+            and not os.path.exists(name)
+        ):
+            advice = "Nor is there such a file. Check the path, or list the cache."
+        raise VidenceError(
+            "not_found", "request", f"No video in the library is called {redacted(name)[:200]!r}. {advice}"
         )
-        raise VidenceError("not_found", "request", message)
     return next(iter(found), name)
 
 
@@ -71,6 +81,24 @@ def video_at(workshop: Workshop, address: str) -> str | None:
         return known
     found = workshop.catalog.read(lambda index: index.videos_called(address))
     return next(iter(found)) if len(found) == 1 else None
+
+
+def _is_missing_file(workshop: Workshop, path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return is_media(path) and workshop.guard.allows(path) and not path.exists()
+    return False
+
+
+def _containing(index: Index, name: str) -> list[str]:
+    def names(card: Card) -> str:
+        return " ".join([card.video.title, *(Path(path).name for path in card.paths)]).casefold()
+
+    return [key for key, card in index.cards.items() if len(name) > 1 and name.casefold() in names(card)]
+
+
+def _described(index: Index, keys: list[str]) -> str:
+    cards = (index.cards[key] for key in keys[:8] if key in index.cards)
+    return "; ".join(f"{c.video.id} ({next(iter(c.paths), c.video.title)[-80:]})" for c in cards)
 
 
 def _by_title(index: Index, name: str) -> dict[str, str]:

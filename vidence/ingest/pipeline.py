@@ -26,7 +26,9 @@ def ingest(batch: Batch, sources: Sequence[str], options: Options) -> IngestRepl
         visits = Visits(batch, options)
         for link in filter(None, links.values()):
             visits.take_words(link)
-    for path in batch.files_in([source for source, link in links.items() if not link], "media"):
+    paths = batch.files_in([source for source, link in links.items() if not link], "media")
+    for begun, path in enumerate(paths, 1):
+        batch.waiting = len(paths) - begun
         with batch.attempt(str(path)):
             if is_captions(path):
                 _import_captions(batch, path, neighbours, options)

@@ -19,7 +19,7 @@ from vidence.jobs.queue import Queue
 from vidence.jobs.records import ACTIVE, IngestRequest, Job, JobReply, JobsReply, JobSummary, Kind, Request
 from vidence.progress import Progress, Reporter
 from vidence.reading.budget import clipped, fitting, next_cursor
-from vidence.sources.files import Neighbours, absolute
+from vidence.sources.files import Neighbours, absolute, existing
 from vidence.sources.platforms import plain_link, platform_id
 
 _POLL_SECONDS = 0.05
@@ -37,6 +37,7 @@ class Desk:
         kind: Kind = "ingest" if isinstance(request, IngestRequest) else "analysis"
         name = secrets.token_hex(6)
         if isinstance(request, IngestRequest):
+            self._require_a_source(request.sources)
             neighbours = Neighbours(workshop.guard)
             meant = [request.options, workshop.guard, [self._meaning(neighbours, s) for s in request.sources]]
             name = digest(msgspec.json.encode(meant))[:12]
@@ -86,6 +87,11 @@ class Desk:
                 self._started.pop(name, None)
             self.recover()
 
+    def _require_a_source(self, sources: list[str]) -> None:
+        """A lone path that is mistyped is told at once. Among several, it fails alone."""
+        if len(sources) == 1 and not link_of(self._workshop, sources[0]):
+            existing(sources[0], "media", self._workshop.guard)
+
     def _meaning(self, neighbours: Neighbours, source: str) -> object:
         """A link is the same however it is spelt. A file that has changed, or gained captions, is not."""
         if link := link_of(self._workshop, source):
@@ -120,6 +126,8 @@ class Desk:
         notes = job.notes[:10]
         if job.status in ACTIVE:
             notes.append("It goes on in the background, and what is stored is searchable. Ask for its status again.")
+        elif job.status == "cancelled" and job.sources and job.kind == "ingest":
+            notes.append(f"{job.waiting} files were not begun. " * bool(job.waiting) + "Submit it again to go on.")
         return JobReply(
             **msgspec.structs.asdict(summary(job)),
             videos=[one for one in page if isinstance(one, Ingested)],
@@ -134,4 +142,8 @@ class Desk:
 
 def summary(job: Job) -> JobSummary:
     submitted = datetime.fromtimestamp(job.submitted, UTC).isoformat(timespec="seconds")
-    return JobSummary(job.id, job.kind, job.status, submitted, job.sources, job.stage, round(job.progress, 2))
+    progress = job.progress
+    if job.kind == "ingest" and job.status != "completed":
+        under_way = job.progress if job.stage in ("speech", "screen") else 0.0
+        progress = min(0.99, (sum(done.finished for done in job.done) + under_way) / (len(job.done) + job.waiting or 1))
+    return JobSummary(job.id, job.kind, job.status, submitted, job.sources, job.stage, round(progress, 2))

@@ -46,6 +46,7 @@ class Job(msgspec.Struct):
     stage: str = ""
     progress: float = 0.0
     done: list[Done] = []
+    waiting: int = 0
     errors: list[Failure] = []
     notes: list[str] = []
     error: Problem | None = None
@@ -63,7 +64,7 @@ class JobSummary(msgspec.Struct, omit_defaults=True):
     """The first few."""
     stage: str = ""
     progress: float = 0.0
-    """Of the stage."""
+    """For an ingest, of all its videos together."""
 
 
 class JobReply(JobSummary, omit_defaults=True):

@@ -88,6 +88,7 @@ class _Run:
             for done in batch.done:
                 done.changed |= done.source in self._earlier and self._earlier[done.source].changed
             job.done = list({(done.source, done.video): done for done in [*job.done, *batch.done]}.values())
+            job.waiting = batch.waiting
             job.errors, job.notes = batch.reply.errors, batch.reply.notes
             job.videos = list(dict.fromkeys([*job.videos, *(done.video for done in batch.done)]))
             if (finished := sum(done.finished for done in job.done)) > self._finished:

@@ -1,5 +1,6 @@
 """From ranked passages to moments: a tight quote, with what was shown or said at the same time."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from vidence.search.keywords import Keywords
 from vidence.search.passages import Line
 from vidence.search.ranking import Candidate, spaced_terms
 from vidence.search.scope import Scope
-from vidence.timecodes import citation
+from vidence.timecodes import citation, parse_time
 
 _QUOTE_BYTES = 420
 _SHORTEST_QUOTE_BYTES = 60
@@ -47,6 +48,13 @@ class Moment(msgspec.Struct, omit_defaults=True):
     matched: list[How] = []
     chapter: str | None = None
     link: str | None = None
+
+    @property
+    def pictured_seconds(self) -> float:
+        """A time at which the screen shows what is quoted from it."""
+        shown = next((quote.citation for quote in self.quotes[1:] if quote.kind == "ocr"), None)
+        first, last = map(parse_time, shown.strip("[]").split("-")) if shown else (0.0, math.inf)
+        return (max(first, self.start_seconds) + min(last, self.end_seconds)) / 2
 
 
 class Excerpt(NamedTuple):

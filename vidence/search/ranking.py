@@ -41,6 +41,7 @@ _MEANING_CANDIDATES = 40
 _REREAD = 12
 _WHOLE_QUERY = 0.85
 _STRONG, _WEAK = 7.5, -1.5
+_REMOTE, _REMOTE_DESPITE_WORDS = 2.5, -4.5
 _SAME_TIME_SHARE = 0.8
 """What a word counts for when it is shown while the passage is said, or said while it is shown."""
 
@@ -115,10 +116,22 @@ def confidence(candidate: Candidate) -> Confidence:
     if candidate.coverage >= _WHOLE_QUERY:
         return "strong"
     if "reranker" in signals:
-        # The reranker knows better than the rest whether a passage answers, so here it counts for more.
-        verdict = sum(WEIGHTS[signal] * value for signal, value in signals.items()) + 0.45 * signals["reranker"]
+        verdict = _verdict(candidate)
         return "strong" if verdict >= _STRONG else "weak" if verdict >= _WEAK or candidate.coverage >= 0.3 else "none"
     return "weak" if candidate.coverage >= 0.1 or signals.get("meaning", 0) >= 0.3 else "none"
+
+
+def is_remote(candidate: Candidate) -> bool:
+    """Whether a weak match is so far off that, were it a video's best, the video says nothing on the matter."""
+    if "reranker" not in candidate.signals or confidence(candidate) == "strong":
+        return False
+    return _verdict(candidate) < (_REMOTE if candidate.coverage < 0.25 else _REMOTE_DESPITE_WORDS)
+
+
+def _verdict(candidate: Candidate) -> float:
+    """The reranker knows better than the rest whether a passage answers, so here it counts for more."""
+    signals = candidate.signals
+    return sum(WEIGHTS[signal] * value for signal, value in signals.items()) + 0.45 * signals["reranker"]
 
 
 def spaced_terms(text: str) -> str:

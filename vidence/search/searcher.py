@@ -15,9 +15,10 @@ from vidence.search.index import Index
 from vidence.search.moments import Excerpt, Moment, MomentMaker, moment_of
 from vidence.search.phrases import occurrences, passages_opening
 from vidence.search.query import Clause, Query, Side
-from vidence.search.ranking import Confidence, Ranking, Tools, confidence, rank
+from vidence.search.ranking import Confidence, Ranking, Tools, confidence, is_remote, rank
 from vidence.search.scope import Filters, Scope, scope_of
 from vidence.search.text import terms
+from vidence.timecodes import clock
 
 Method = Literal["auto", "keyword", "semantic"]
 
@@ -44,8 +45,15 @@ class Searcher:
         self._index, self._filters, self._tools = index, filters, tools
         self._scope = scope_of(index, filters)
         self._notes: list[str] = []
+        if filters.start_seconds and len(self._scope.videos) == 1:
+            length = index.cards[self._scope.videos[0]].video.duration_seconds or 0.0
+            if filters.videos and filters.start_seconds > length + 1:
+                raise invalid(
+                    f"The range starts at {clock(filters.start_seconds)}, and the video lasts {clock(length)}."
+                )
 
-    def best(self, query: Query, limit: int, only_strong: bool = False) -> SearchReply:
+    def best(self, query: Query, limit: int, choosy: bool = False) -> SearchReply:
+        """A `choosy` search gives only strong moments if there are any, and never one that is remote."""
         clauses = dict(query.clauses)
         if len(clauses) > 1 and (free := clauses.pop("any", None)):  # words before a prefix go with the first one
             side, first = next(iter(clauses.items()))
@@ -64,9 +72,11 @@ class Searcher:
             shown = {i for c in screens.candidates for i in self._record_ids(c.lane.number, c.passage.members)}
             found = (pair for pair in found if any(shown & set(quote.ids) for quote in pair[1].quotes[1:]))
         chosen = list(islice(found, limit))
+        if choosy and chosen:
+            best = chosen[0][0]
+            alike = (pair for pair in chosen if confidence(pair[0]) == confidence(best) and not is_remote(pair[0]))
+            chosen = [] if is_remote(best) else list(alike)
         sure = confidence(chosen[0][0]) if chosen else "none"
-        if only_strong and sure == "strong":
-            chosen = [pair for pair in chosen if confidence(pair[0]) == "strong"]
         method: Literal["keyword", "hybrid", "semantic"] = "keyword"
         if self._tools.embedder:
             method = "hybrid" if self._tools.weights["keywords"] else "semantic"

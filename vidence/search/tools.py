@@ -9,7 +9,7 @@ from vidence.search.searcher import Method
 from vidence.settings import Settings
 
 _BY_MEANING = ("meaning", "reranker")
-_ADVICE = "`vidence cache rebuild` fetches the model and computes them."
+_ADVICE = "An ingest that runs to its end, or `vidence cache rebuild`, fetches the model and computes them."
 
 
 def search_tools(index: Index, settings: Settings, workers: int, method: Method) -> tuple[Tools, str | None]:

@@ -104,18 +104,22 @@ def caption_name(path: Path) -> CaptionName:
     return CaptionName(stems, tags[0] if tags else None, "forced" in map(str.lower, labels))
 
 
-def files_in(source: str | Path, role: Literal["media", "captions"], guard: Guard) -> list[Path]:
-    """A file as it is, or the files of one role anywhere under a folder, hidden ones apart."""
+def existing(source: str | Path, role: Literal["media", "captions"], guard: Guard) -> Path:
     if re.match(r"[a-z]{2,}://", str(source)):
-        wanted_kind = "files and http or https links" if role == "media" else "caption files on this machine"
-        raise VidenceError("unsupported", "source", f"Only {wanted_kind} can be read here.")
+        readable = "files and http or https links" if role == "media" else "caption files on this machine"
+        raise VidenceError("unsupported", "source", f"Only {readable} can be read here.")
     if "\0" in str(source):
         raise VidenceError("not_found", "source", "No path holds a null character.")
     path = guard.require(absolute(source))
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
+    if not (path.is_file() or path.is_dir()):
         raise VidenceError("not_found", "source", f"There is no file or folder at {path}.")
+    return path
+
+
+def files_in(source: str | Path, role: Literal["media", "captions"], guard: Guard) -> list[Path]:
+    """A file as it is, or the files of one role anywhere under a folder, hidden ones apart."""
+    if (path := existing(source, role, guard)).is_file():
+        return [path]
     wanted = is_media if role == "media" else is_captions
     found: list[Path] = []
     for folder, subfolders, names in os.walk(path):

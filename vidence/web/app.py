@@ -10,7 +10,7 @@ import threading
 import webbrowser
 from collections.abc import Callable
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import uvicorn
@@ -61,11 +61,14 @@ def serve_page(library: Library, port: int, open_browser: bool, announce: Callab
 
 
 def build_app(library: Library, token: str) -> ASGIApp:
-    def search(query: str, video: str | None = None, method: str = "auto") -> object:
+    def search(query: str, video: str | None = None, method: Literal["auto", "keyword"] = "auto") -> object:
         query = library.view.completed(query)
-        reply = msgspec.to_builtins(library.search(query, video, limit=30 if video else 12, method=method))  # type: ignore[arg-type]
-        for quote in (quote for moment in reply["moments"] for quote in moment["quotes"]):
-            quote["runs"] = library.view.marked(quote["text"], query)
+        found = library.search(query, video, limit=30 if video else 12, method=method)
+        reply = msgspec.to_builtins(found)
+        for moment, shown in zip(found.moments, reply["moments"], strict=True):
+            shown["pictured_seconds"] = moment.pictured_seconds
+            for quote in shown["quotes"]:
+                quote["runs"] = library.view.marked(quote["text"], query)
         return reply
 
     def clear(video: str) -> object:

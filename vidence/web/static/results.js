@@ -10,10 +10,9 @@ export function resultsView() {
   function result(moment) {
     const timed = moment.citation !== "[untimed]", here = route({ v: moment.video, t: moment.start_seconds, q: asked });
     const target = moment.link ? { href: moment.link, target: "_blank", rel: "noreferrer" } : { href: here };
-    const middle = (moment.start_seconds + moment.end_seconds) / 2;
     return el(
       "li", {},
-      el("a.moment.stop", target, thumbnail(moment.video, middle, timed && clock(moment.start_seconds) + (moment.link ? " ↗" : "")), el("span.quotes", {}, moment.quotes.map(quote))),
+      el("a.moment.stop", target, thumbnail(moment.video, moment.pictured_seconds, timed && clock(moment.start_seconds) + (moment.link ? " ↗" : "")), el("span.quotes", {}, moment.quotes.map(quote))),
       el("a.source", { href: here }, moment.title, moment.chapter && el("span", {}, ` › ${moment.chapter}`)),
     );
   }

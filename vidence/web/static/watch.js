@@ -102,7 +102,9 @@ function build(node, { context, cues, origins, slides, heard, scanned, playable 
   });
 
   function showHits(reply) {
-    const moments = reply.moments.filter((moment) => moment.citation !== "[untimed]").sort((a, b) => a.start_seconds - b.start_seconds);
+    // Meaning finds something everywhere, so past the best two, a hit must hold a word that was asked for.
+    const counts = (moment, rank) => moment.citation !== "[untimed]" && (rank < 2 || moment.quotes[0].runs.some(([, hit]) => hit));
+    const moments = reply.moments.filter(counts).sort((a, b) => a.start_seconds - b.start_seconds);
     hitRow.replaceChildren(...moments.map((moment) => stretch("i", [moment.start_seconds, moment.end_seconds])));
     const buttons = moments.map((moment) => el("button.stop", { onclick: () => seek(moment.start_seconds) }, line(moment.start_seconds, quote(moment.quotes[0]))));
     lists.hits.replaceChildren(verdict(reply), ...buttons);

@@ -2,7 +2,7 @@
 
 const WORDS = {
   other: ["中文", "English"],
-  search: ["Search what is said or shown", "搜索视频里说过或出现过的内容"],
+  search: ["Search what is said or shown", "搜索语音和画面文字"],
   searchHere: ["Search this video", "在本视频中搜索"],
   library: ["Library", "视频库"],
   totals: ["Videos: {0} · {1} on disk", "{0} 个视频 · 占用 {1}"],
@@ -13,7 +13,7 @@ const WORDS = {
   remove: ["Remove", "移除"],
   confirm: ["Remove “{0}” and all its evidence? Your own file is not touched.", "移除“{0}”及其全部证据？你的原始文件不受影响。"],
   cancel: ["Cancel", "取消"],
-  strong: ["Good matches", "匹配度高"],
+  strong: ["Good match at the top", "首条结果匹配度高"],
   weak: ["These may not be what you asked for", "以下结果可能不是你要找的"],
   none: ["Nothing found", "没有找到"],
   searched: ["videos searched: {0}", "已搜索 {0} 个视频"],
