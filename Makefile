@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint check-install
 
 demo: .venv/installed
 	VIDENCE_HOME=.demo $(BIN)/vidence demo --out .demo/frames
@@ -14,6 +14,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: .venv/installed
+	$(BIN)/python scripts/check_install.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -144,8 +144,9 @@ def _is_chinese(terms: Terms) -> bool:
 def _is_said(workshop: Workshop, topic: Topic, videos: list[Evidence]) -> bool:
     """A word's translation is easily missed, so a topic is also searched for, alone and in its sentence."""
     filters = Filters(frozenset(video_key(evidence.video.id) for evidence in videos), frozenset([*SPEECH, "ocr"]))
-    queries = (plain_query(text) for text in (topic.topic, topic.mentions[0].text))
-    return any(search(workshop, query, filters, 1).confidence == "strong" for query in queries)
+    if search(workshop, plain_query(topic.topic), filters, 1, choosy=True).moments:
+        return True
+    return search(workshop, plain_query(topic.mentions[0].text), filters, 1).confidence == "strong"
 
 
 def _join_translations(workshop: Workshop, terms: list[Terms], reply: Comparison) -> set[str]:

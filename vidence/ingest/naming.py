@@ -33,12 +33,7 @@ def resolve(workshop: Workshop, name: str) -> str:
         advice = "List the cache to see them, or ingest it first (submit_ingest, or `vidence ingest`)."
         if near := workshop.catalog.read(lambda index: _described(index, _containing(index, name))):
             advice = f"Perhaps one of these: {near}."
-        elif (
-            is_media(Path(name))
-            and workshop.guard.allows(Path(name))
-            and not link_in(name)
-            and not os.path.exists(name)
-        ):
+        elif not link_in(name) and _is_missing_file(workshop, Path(name)):
             advice = "Nor is there such a file. Check the path, or list the cache."
         raise VidenceError(
             "not_found", "request", f"No video in the library is called {redacted(name)[:200]!r}. {advice}"
