@@ -50,6 +50,8 @@ def add_random_vectors(library: Library) -> None:
     fetch_search_models(library.settings)
     for key in store.keys():
         evidence = store.load(key)
+        if evidence.manifest.vectors:
+            continue
         texts = [lane.text(passage) for lane in lanes(evidence) for passage in lane.passages]
         with store.edit(evidence.video.id) as edit:
             vectors = chance.standard_normal((len(texts), WIDTH), np.float32)

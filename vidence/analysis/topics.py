@@ -163,7 +163,10 @@ def _join_translations(workshop: Workshop, terms: list[Terms], reply: Comparison
     if not (settings.embedding_model and converted_path(settings.embedding_model, settings.models).exists()):
         reply.notes.append("Without the embedding model, topics cannot be matched across languages.")
         return set(leading)
-    reply.notes.append("Terms are matched across languages by a model, which misses some. Check one with a question.")
+    reply.notes.append(
+        "Across languages, a term called particular may be in the other video under a name that the model did not "
+        "match. Check it with a question."
+    )
     model = text_model(settings.embedding_model, settings.models)
     vectors = model.run([leading[name] for name in [*chinese, *others]], workshop.workers)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
