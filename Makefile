@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint check-install
+.PHONY: demo test lint check-install docs
 
 demo: .venv/installed
 	VIDENCE_HOME=.demo $(BIN)/vidence demo --out .demo/frames
@@ -14,6 +14,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python scripts/write_reference.py
 
 check-install: .venv/installed
 	$(BIN)/python scripts/check_install.py

@@ -158,3 +158,12 @@ def test_every_reference_video_ingests(library, shared):
         assert library.search(query).moments[0].title == title
     assert texts(library, "street-bangkok", "asr") == texts(library, "nature-flower", "ocr") == []
     assert texts(library, shared / "video" / "nasa-multi-stream.mp4", "caption")
+
+
+def test_a_title_in_a_legacy_encoding_does_not_fail_the_file(library, tmp_path):
+    def titled(container):
+        container.metadata["title"] = "caf# talk"
+
+    path = write_blank(tmp_path / "a.mkv", 1, prepare=titled, options={"write_crc32": "0"})
+    path.write_bytes(path.read_bytes().replace(b"caf#", b"caf\xe9"))
+    assert only_video(library.ingest(path)).title == "caf talk"

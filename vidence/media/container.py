@@ -11,6 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from vidence.errors import VidenceError
+from vidence.languages import base_language
 
 MAX_PIXELS = 8192 * 8192
 Span = tuple[float, float]
@@ -21,6 +22,8 @@ SOURCE_CLOCK = "VIDENCE_CLOCK"
 # FFmpeg will draw a text file as terminal art, and play a still image or a list of other files.
 _NOT_MEDIA = {"tty", "image2", "concat", "hls", "dash", "bin", "xbin", "adf", "idf"}
 _NO_OTHER_FILES = {"protocol_whitelist": "none"}
+# Tags in a legacy encoding must not fail the file. From 19 on, which needs Python 3.12, PyAV sees to that itself.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__.startswith("18.") else {}
 _END_SLACK_SECONDS = 1.5
 _REORDER_SECONDS = 1.0
 TIME_SLACK_SECONDS = 0.0005
@@ -55,7 +58,7 @@ class Media:
     def open(self) -> Iterator[InputContainer]:
         with self._opener() as file:
             try:
-                container = av.open(file, "r", container_options=_NO_OTHER_FILES, metadata_errors="replace")
+                container = av.open(file, "r", container_options=_NO_OTHER_FILES, **_ANY_TAGS)
             except (av.FFmpegError, OSError) as error:
                 raise self.unreadable(f"it is damaged, cut short or not media ({error.strerror})") from error
             with container:
@@ -75,7 +78,7 @@ class Media:
                 if c["time_base"] and c["metadata"].get("title")
             ]
             tags = {name.lower(): value for name, value in container.metadata.items()}
-            subtitles = [stream.language for stream in container.streams.subtitles]
+            subtitles = [base_language(stream.language) for stream in container.streams.subtitles]
             found = MediaInfo(duration_of(container), tags, chapters, sound is not None, picture is not None, subtitles)
             if picture is None:
                 return found

@@ -1,11 +1,13 @@
 """Sentence embedders and rerankers of the BERT family, converted for ONNX Runtime without PyTorch."""
 
+import hashlib
 import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,6 +17,7 @@ from vidence.models.runtime import open_session
 _GRAPH = "model.onnx"
 _MOST_TOKENS = 256
 _loaded: dict[Path, "TextModel"] = {}
+_tokenizers: dict[bytes, Any] = {}
 _loading = Lock()
 
 
@@ -22,14 +25,10 @@ class TextModel:
     """An embedder gives a vector for a text. A reranker gives one number for a question and a passage."""
 
     def __init__(self, folder: Path) -> None:
-        from tokenizers import Tokenizer
-
         with ThreadPoolExecutor(1) as thread:
             session = thread.submit(open_session, folder / _GRAPH)
-            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._tokenizer = _tokenizer(folder / "tokenizer.json")
         self._session = session.result()
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
 
     def run(self, inputs: list[str] | list[tuple[str, str]], workers: int) -> NDArray[np.float32]:
         """A row for each input. They run one at a time, which wastes nothing on padding."""
@@ -41,6 +40,18 @@ class TextModel:
 
         with ThreadPoolExecutor(workers, "text") as pool:
             return np.stack(list(pool.map(run_one, inputs)))
+
+
+def _tokenizer(path: Path) -> Any:
+    """The default embedder and reranker have the same one, spelt differently, and it takes most of a second to load."""
+    from tokenizers import Tokenizer
+
+    definition = msgspec.json.encode(msgspec.json.decode(path.read_bytes()) | {"padding": None, "truncation": None})
+    name = hashlib.sha256(definition).digest()
+    if name not in _tokenizers:
+        _tokenizers[name] = Tokenizer.from_buffer(definition)
+        _tokenizers[name].enable_truncation(_MOST_TOKENS)
+    return _tokenizers[name]
 
 
 def text_model(name: str, cache: str) -> TextModel:

@@ -1,6 +1,5 @@
 """Streamable HTTP: the MCP endpoint, with probes and metrics beside it and one gate before them all."""
 
-import socket
 import sys
 import time
 from urllib.parse import urlsplit
@@ -17,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from vidence.addresses import is_loopback
 from vidence.errors import VidenceError
 from vidence.library import Library
+from vidence.listening import listen
 from vidence.server.app import build_server
 from vidence.server.auth import authentication
 from vidence.server.calls import MAX_REQUEST_BYTES
@@ -29,10 +29,7 @@ _MOST_CLIENTS = 10_000
 
 def serve_http(library: Library, host: str, port: int) -> None:
     app = build_app(library, host)
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise VidenceError("io_error", "request", f"Cannot listen on {host}:{port}: {error.strerror}.") from error
+    listener = listen(host, port)
     print(f"Serving MCP at http://{_bracketed(host)}:{listener.getsockname()[1]}/mcp", file=sys.stderr, flush=True)
     # An access log would hold whatever clients put in their addresses.
     config = uvicorn.Config(

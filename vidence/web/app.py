@@ -5,7 +5,6 @@ A cookie would not do: browsers send it to every port of a host, and with reques
 
 import hmac
 import secrets
-import socket
 import threading
 import webbrowser
 from collections.abc import Callable
@@ -26,6 +25,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from vidence.arguments import convert_arguments
 from vidence.errors import VidenceError, invalid
 from vidence.library import Library
+from vidence.listening import listen
 
 _MAX_REQUEST_BYTES = 1 << 20
 _HEADERS = {
@@ -45,10 +45,7 @@ _MEDIA_TYPES = {
 
 
 def serve_page(library: Library, port: int, open_browser: bool, announce: Callable[[str], None]) -> None:
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise VidenceError("io_error", "request", f"Cannot listen on port {port}: {error.strerror}.") from error
+    listener = listen("127.0.0.1", port)
     token = secrets.token_urlsafe(24)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
     announce(address)
