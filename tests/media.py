@@ -7,7 +7,6 @@ from functools import cache
 import av
 import numpy as np
 from conftest import DEMO
-from faster_whisper import decode_audio
 from PIL import Image, ImageDraw, ImageFont
 
 RATE = 16_000
@@ -31,7 +30,11 @@ def footage(seconds, size=SIZE):
 
 @cache
 def _demo_sound():
-    return decode_audio(str(DEMO))
+    with av.open(str(DEMO)) as container:
+        resampler = av.AudioResampler("flt", "mono", RATE)
+        return np.concatenate(
+            [out.to_ndarray()[0] for frame in container.decode(audio=0) for out in resampler.resample(frame)]
+        )
 
 
 def speech(start, end):

@@ -198,7 +198,8 @@ class Sites(Server):
     def _youtube(self, request):
         asked = json.loads(request.body) if request.body else {}
         if request.path.startswith("/embed/"):
-            return Answer("<html></html>")
+            client = {"clientName": "WEB_EMBEDDED_PLAYER", "clientVersion": "1.20260101.00.00"}
+            return Answer(f"<script>ytcfg.set({json.dumps({'INNERTUBE_CONTEXT': {'client': client}})});</script>")
         if request.path == "/watch":
             return Answer(_youtube_page(self._watch_data(request.query["v"])))
         if request.path == "/youtubei/v1/player":

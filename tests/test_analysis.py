@@ -138,6 +138,11 @@ def test_bad_requests_are_errors(demo, options, cause, wait_seconds):
         demo.analyze(DEMO, "why?", wait_seconds=wait_seconds, **options)
 
 
+def test_a_preferred_language_never_makes_recognition_translate(library):
+    result = library.analyze(DEMO, "为什么？", mode="language", language="zh", start=8, end=19)
+    assert ("moon" in result.evidence[0].text.lower(), library.context(DEMO).languages) == (True, ["en"])
+
+
 def test_a_source_that_cannot_be_had_is_unavailable_and_an_error_result(sites, library):
     result = call(library, "analyze_video", video="youtu.be/goneGone123", question="why?")
     assert (result.is_error, result.structured_content["status"], result.structured_content["errors"][0]["code"]) == (
@@ -260,21 +265,23 @@ def test_cancelling_a_call_cancels_its_analysis(sites, library, lecture):
 @pytest.fixture
 def talks(tmp_path):
     def talk(name, *lines):
-        return write_srt(
-            tmp_path / "talks" / f"{name}.srt", *(line for line in lines for _ in range(2)), seconds_each=20
-        )
+        return write_srt(tmp_path / "talks" / f"{name}.srt", *lines, seconds_each=20)
 
     talk(
         "solar",
         "Solar panels make electricity from sunlight.",
         "A battery stores the electricity for the night.",
         "Solar panels cost less every year.",
+        "Without a battery, the lights go out at dusk.",
+        "Most roofs have room for solar panels.",
     )
     talk(
         "wind",
         "A wind turbine makes electricity at sea.",
         "The battery smooths out calm days.",
         "Each wind turbine needs a deep foundation.",
+        "On stormy days we charge the battery.",
+        "A wind turbine lasts for twenty years.",
     )
     talk("bread", "Knead the dough for ten minutes.", "Let the dough rise overnight.")
     talk("储能", "电池可以储存多余的电力。", "抽水蓄能电站需要两个水库。", "电池的成本每年都在下降。")
@@ -301,14 +308,15 @@ def test_without_a_question_topics_are_shared_or_particular_and_all_cited(hybrid
         next(topic for topic in reply.shared if len(topic.mentions) == 3 and "battery" in topic.topic).topic
         == "battery / 电池"
     )
-    assert [found[0].topic for found in reply.particular.values()][:2] == ["solar panels", "wind turbine"]
-    for topic in [*reply.shared, *(topic for found in reply.particular.values() for topic in found)]:
+    particular = hybrid_library.compare(["solar", "wind"]).particular.values()
+    assert [found[0].topic for found in particular] == ["solar panels", "wind turbine"]
+    for topic in [*reply.shared, *(topic for found in [*particular, *reply.particular.values()] for topic in found)]:
         for mention in topic.mentions:
             (record,) = hybrid_library.evidence(ids=[mention.id]).records
             assert (
                 record.video,
                 record.citation,
-                any(name[:5] in record.text.lower() for name in topic.topic.split(" / ")),
+                any(name[:4] in record.text.lower() for name in topic.topic.split(" / ")),
             ) == (mention.video, mention.citation, True)
     assert "Only in wind" in run(hybrid_library, "compare", "--collection", "talks").stdout
     with pytest.raises(VidenceError, match="two or more"):

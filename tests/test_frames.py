@@ -67,7 +67,7 @@ def test_a_crop_shows_and_reads_only_that_part(demo):
 
 def test_a_closer_look_adds_to_the_evidence_and_repeats_nothing(demo, library):
     before = records(demo, DEMO)
-    demo.frames(DEMO, start=40, end=46, read_text=True)
+    demo.frames(DEMO, start=42, end=48, read_text=True)
     after = records(demo, DEMO)
     assert [record for record in after if record in before] == before
     assert {record.kind for record in after if record not in before} == {"frame"}

@@ -214,6 +214,7 @@ def test_a_bilibili_part_is_its_own_video_and_one_out_of_range_is_an_error(sites
     (record,) = records(library, f"{VIDEO}?p=2", "caption")
     assert (video.video, record.text, record.origin) == (f"bilibili:{BV}:p2", "这是第二讲的内容", "platform_asr")
     assert record.link == f"{VIDEO}/?p=2&t=0"
+    assert library.context("看看 https://b23.tv/Ab3dE9").video == video.video
     for part in (0, 4):
         (error,) = library.ingest(f"{VIDEO}?p={part}", **WORDS).errors
         assert (error.code, "this video has 3" in error.message) == ("invalid_argument", True)

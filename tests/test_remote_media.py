@@ -295,3 +295,13 @@ def test_a_live_stream_in_one_endless_response_is_cut_at_the_stated_time(sites, 
         ("Opening words", 0, 3),
         ("Later words", 3, 8),
     ]
+
+
+def test_a_lasting_link_to_a_signed_address_is_one_video_whose_address_is_renewed(sites, library, clock):
+    sites.files["/latest.mp4"] = lambda _: Answer("", 302, {"Location": f"{sites.url}/file.mp4?sig={sites.signature}"})
+    sites.files["/file.mp4"] = lambda request: clock if request.query["sig"] == sites.signature else Answer("", 403)
+    first = library.frames(f"{sites.url}/latest.mp4", [5])
+    sites.signature = "second"
+    for one, seconds in ((library, 60), (Library(library.settings.home), 90)):
+        later = one.frames(f"{sites.url}/latest.mp4", [seconds])
+        assert (later.video, shown(later)) == (first.video, [seconds])

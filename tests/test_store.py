@@ -228,9 +228,13 @@ def test_a_long_import_is_indexed_as_it_goes(library, tmp_path):
 
 
 def test_two_ingests_of_one_file_do_the_work_once(library):
+    def reads_the_screen(_):
+        reports = []
+        assert not reopened(library).ingest(DEMO, speech=False, progress=reports.append).errors
+        return "screen" in {report.stage for report in reports}
+
     with ThreadPoolExecutor(2) as pool:
-        replies = list(pool.map(lambda _: reopened(library).ingest(DEMO, speech=False), range(2)))
-    assert sorted(only_video(reply).changed for reply in replies) == [False, True]
+        assert sorted(pool.map(reads_the_screen, range(2))) == [False, True]
 
 
 def test_a_library_written_in_the_first_format_opens_whole(tmp_path, library):

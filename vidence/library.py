@@ -386,7 +386,7 @@ class Library:
     ) -> "Outcome | JobReply":
         """Gather the evidence on a question, ingesting what is missing, and ask the operator's provider if any.
 
-        With `wait_seconds` it runs as a job, and the reply is that job's status if it takes longer.
+        With `wait_seconds`, slow work runs as a job, and the reply is that job's status if it takes longer.
         """
         from vidence.jobs.analyses import perform
         from vidence.sources.quality import parse_quality
@@ -456,19 +456,11 @@ class Library:
     @checked
     def clear_cache(self, video: a.AnyVideo = None, *, everything: a.Everything = False) -> ClearReply:
         """Remove one video's evidence, or everything. The user's own files are never touched."""
+        from vidence.jobs.clearing import clear
+
         if bool(video) == everything:
             raise invalid("Name one video to clear, or ask for everything, but not both.")
-        workshop = self._workshop
-        with workshop.audited("clear" if video else "clear everything") as entry:
-            if everything and not (workshop.actor == "user" or self.settings.allow_clear_all):
-                message = "Clearing everything is off. The user can run `vidence cache clear --all`."
-                raise VidenceError("not_allowed", "request", message)
-            key = resolve(workshop, video) if video else None
-            entry.video = key and workshop.catalog.read(lambda index: index.videos_called(key).get(key, key))
-            if workshop.ledger.path.exists():
-                with suppress(VidenceError):  # on a full disk, clearing is what makes room
-                    self._desk.queue.forget({entry.video} if entry.video else None)
-            return upkeep.clear(workshop, [key] if key else workshop.store.keys())
+        return clear(self._workshop, video)
 
     @checked
     def verify_cache(self, *, progress: Reporter = unreported) -> VerifyReply:

@@ -31,6 +31,13 @@ class Clock:
     def left(self) -> float:
         return max(0.0, self.seconds - self.elapsed)
 
+    def allow(self, seconds: float) -> None:
+        """A video's length may call for a deeper look than was first thought. A clock that was stopped stays so."""
+        self.seconds = max(self.seconds, seconds) if self.left else self.seconds
+
+    def stop(self) -> None:
+        self.seconds = min(self.seconds, self.elapsed)
+
     def tick(self, stage: str) -> None:
         """Raises if the caller has cancelled."""
         self._report(Progress("analysis", stage, min(0.99, self.elapsed / self.seconds)))
@@ -62,7 +69,7 @@ class Clock:
             raise self.timeout(stage)
         threading.Thread(target=run, name=stage, daemon=True).start()
         try:
-            while not outcome.done() and time.monotonic() < until:
+            while not outcome.done() and time.monotonic() < until and self.left:
                 self.tick(stage)
                 if time.monotonic() > until - grace:  # early enough for it to save what it has
                     stop.set()

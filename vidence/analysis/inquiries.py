@@ -51,7 +51,11 @@ class Investigation:
     def run(self) -> Inquiry:
         plan, result, sources = self._plan, self._result, self._plan.request.sources
         with ThreadPoolExecutor(self._limits.concurrency, "source") as pool:
-            ready = dict(zip(sources, pool.map(self._ingest, sources), strict=True))
+            try:
+                ready = dict(zip(sources, pool.map(self._ingest, sources), strict=True))
+            except BaseException:
+                self._clock.stop()  # an interruption here must reach the other threads
+                raise
         result.steps.sort(key=lambda step: list(map(redacted, sources)).index(step.target))
         result.touched = list(dict.fromkeys(filter(None, ready.values())))
         hits = self._search(ready) if plan.topic else []

@@ -1,36 +1,42 @@
 """Running a request to its outcome, be it in the caller's process or a job's."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from vidence.analysis.clock import Clock
 from vidence.analysis.inquiries import Investigation
 from vidence.analysis.planning import plan
-from vidence.analysis.questions import Analyser
+from vidence.analysis.questions import analyse
 from vidence.analysis.requests import AnalysisRequest, InquiryRequest
-from vidence.analysis.results import VERSION, Analysis, AnalysisBatch, Outcome, Status
+from vidence.analysis.results import VERSION, AnalysisBatch, Outcome, Status
 from vidence.analysis.subject import Watcher
 from vidence.ingest.workshop import Workshop
+from vidence.models.runtime import forget_models
 from vidence.progress import Reporter
 
 
 def run_request(
     workshop: Workshop, request: AnalysisRequest | InquiryRequest, report: Reporter, watcher: Watcher | None = None
 ) -> Outcome:
-    if isinstance(request, InquiryRequest):
-        return Investigation(workshop, plan(workshop, request), report, watcher).run()
+    try:
+        if isinstance(request, InquiryRequest):
+            return Investigation(workshop, plan(workshop, request), report, watcher).run()
+        return _analyses(workshop, request, report, watcher)
+    finally:
+        forget_models()
+
+
+def _analyses(workshop: Workshop, request: AnalysisRequest, report: Reporter, watcher: Watcher | None) -> Outcome:
     decision = request.decided()
     clock = Clock(decision.limits.seconds, report)
-
-    def analyse(source: str) -> Analysis:
-        return Analyser(workshop, request, source, clock).run(watcher)
-
+    analyse_one = partial(analyse, workshop, request, clock=clock, watcher=watcher)
     if len(request.sources) == 1:
-        return analyse(request.sources[0])
+        return analyse_one(request.sources[0])
     pool = ThreadPoolExecutor(decision.limits.concurrency, "source")
     try:
-        results = list(pool.map(analyse, request.sources))
+        results = list(pool.map(analyse_one, request.sources))
     finally:
-        clock.seconds = min(clock.seconds, clock.elapsed)  # an interruption here must reach the other threads
+        clock.stop()  # an interruption here must reach the other threads
         pool.shutdown(cancel_futures=True)
     statuses = {result.status for result in results}
     status: Status = statuses.pop() if len(statuses) == 1 else "partial"

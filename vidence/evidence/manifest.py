@@ -70,12 +70,14 @@ class Vectors(msgspec.Struct, frozen=True):
 class Visit(msgspec.Struct, frozen=True):
     """What was learnt from the video's site, so that it need not be asked again."""
 
-    has_sound: bool
-    has_picture: bool
-    only_part: bool
+    has_sound: bool = True
+    has_picture: bool = True
+    only_part: bool = False
     """Its address without a part number names nothing else."""
-    caption_wishes: list[str]
+    caption_wishes: list[str] = []
     """The language preferences that its captions have been chosen for."""
+    aliases: list[str] = []
+    """Hashes of the links that led to it, such as short ones, so that it can be named by them."""
 
 
 class Manifest(msgspec.Struct):

@@ -166,10 +166,11 @@ def cleared_meanwhile(video_id: str) -> VidenceError:
     return VidenceError("cancelled", "store", f"{video_id} was cleared while it was being worked on. Ingest it again.")
 
 
-def folder_size(folder: Path | str) -> int:
+def folder_size(folder: Path | str, prefix: str = "") -> int:
+    """Of the entries whose names start with `prefix`. Other processes may be removing them meanwhile."""
     total = 0
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
-        for entry in entries:
+        for entry in (entry for entry in entries if entry.name.startswith(prefix)):
             with suppress(FileNotFoundError):
                 total += folder_size(entry.path) if entry.is_dir(follow_symlinks=False) else entry.stat().st_size
     return total

@@ -1,5 +1,7 @@
 """A stretch of a live stream as a video of its own, since its clock is its own."""
 
+import secrets
+
 import msgspec
 
 from vidence.errors import VidenceError
@@ -15,8 +17,9 @@ from vidence.sources.quality import FOR_SCANNING, quality_of, shortfall
 from vidence.sources.remote import RemoteMedia
 
 
-def ingest_live(batch: Batch, video_id: str, source: str, remote: RemoteMedia, options: Options) -> None:
+def ingest_live(batch: Batch, source: str, remote: RemoteMedia, options: Options) -> None:
     workshop, offer, name, seconds = batch.workshop, remote.offer, remote.fetcher.name, options.live_seconds or 0.0
+    video_id = f"live:{secrets.token_hex(8)}"
     wanted = options.wanted_quality or FOR_SCANNING
     picture = offer.picture(wanted) if options.screen else None
     sound = picture if picture and picture.acodec != "none" else offer.sound()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vidence.addresses import redacted
 from vidence.errors import VidenceError
-from vidence.evidence.records import video_key
+from vidence.evidence.records import digest, video_key
 from vidence.evidence.view import Evidence
 from vidence.guard import Guard
 from vidence.ingest.workshop import Workshop
@@ -23,7 +23,9 @@ def resolve(workshop: Workshop, name: str) -> str:
     for video_id in [*possible_ids(name), web_id("generic", name)]:
         if workshop.store.stamp(video_key(video_id)) or workshop.store.folder(video_key(video_id)).path.exists():
             return video_key(video_id)
-    found = workshop.catalog.read(lambda index: _by_path(index, name, workshop.guard) or _by_title(index, name))
+    found = workshop.catalog.read(
+        lambda index: _by_path(index, name, workshop.guard) or _by_title(index, name) or _by_alias(index, name)
+    )
     if len(found) > 1:
         listed = workshop.catalog.read(lambda index: _described(index, list(found)))
         raise VidenceError(
@@ -94,6 +96,15 @@ def _containing(index: Index, name: str) -> list[str]:
 def _described(index: Index, keys: list[str]) -> str:
     cards = (index.cards[key] for key in keys[:8] if key in index.cards)
     return "; ".join(f"{c.video.id} ({next(iter(c.paths), c.video.title)[-80:]})" for c in cards)
+
+
+def alias_of(link: str) -> str:
+    return digest(link.encode(errors="replace"))[:16]
+
+
+def _by_alias(index: Index, name: str) -> dict[str, str]:
+    alias = alias_of(link_in(name) or "")
+    return {key: card.video.id for key, card in index.cards.items() if alias in card.aliases}
 
 
 def _by_title(index: Index, name: str) -> dict[str, str]:

@@ -39,7 +39,8 @@ def ingest(batch: Batch, sources: Sequence[str], options: Options) -> IngestRepl
         visits.take_media()
     if batch.cluster:
         batch.cluster.collect(batch)
-    forget_models()  # before the embedder loads, so that they never share memory
+    if not options.single:  # an analysis may have more ranges to come
+        forget_models()  # before the embedder loads, so that they never share memory
     return batch.finish(options.embed)
 
 

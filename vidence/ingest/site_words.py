@@ -3,22 +3,51 @@
 import msgspec
 
 from vidence.errors import BLOCKS, VidenceError
-from vidence.evidence.manifest import state_after
+from vidence.evidence.manifest import Manifest, state_after
 from vidence.evidence.records import Reading
 from vidence.indexers.captions.reader import read_captions
 from vidence.indexers.comments import read_comments
 from vidence.ingest.captions import add_captions
 from vidence.ingest.options import Options
 from vidence.ingest.workshop import Workshop
-from vidence.sources.comments import comments_of
+from vidence.sources.comments import NoComments, comments_of
 from vidence.sources.offers import CaptionTrack
 from vidence.sources.web import Page
 
 _MOST_TRIES = 3
 
 
-def take_captions(workshop: Workshop, video: str, page: Page, options: Options) -> list[VidenceError]:
-    """The original language, and beside it the preferred one. Returns what went wrong."""
+def lacks_words(workshop: Workshop, manifest: Manifest, options: Options) -> bool:
+    return _lacks_captions(workshop, manifest, options) or _lacks_comments(manifest, options)
+
+
+def take_words(workshop: Workshop, manifest: Manifest, page: Page, options: Options) -> list[VidenceError]:
+    """Only those that are lacking. Returns what went wrong."""
+    video, faults = manifest.video.id, []
+    if _lacks_captions(workshop, manifest, options):
+        faults += _take_captions(workshop, video, page, options)
+    if _lacks_comments(manifest, options) and not any(fault.code in BLOCKS for fault in faults):
+        faults += _take_comments(workshop, video, page)
+    return faults
+
+
+def _lacks_captions(workshop: Workshop, manifest: Manifest, options: Options) -> bool:
+    state, settings = manifest.capabilities["captions"].state, workshop.settings
+    chosen = manifest.visit is not None and _wish(options) in manifest.visit.caption_wishes
+    may_log_in = state == "auth_required" and bool(settings.bilibili_cookies or settings.youtube_cookies)
+    return options.captions and (not chosen or state in ("blocked", "error") or may_log_in)
+
+
+def _lacks_comments(manifest: Manifest, options: Options) -> bool:
+    return options.comments and manifest.capabilities["comments"].state not in ("available", "absent", "unsupported")
+
+
+def _wish(options: Options) -> str:
+    return (options.language or "original") + " translated" * options.translate
+
+
+def _take_captions(workshop: Workshop, video: str, page: Page, options: Options) -> list[VidenceError]:
+    """The original language, and beside it the preferred one."""
     faults: list[VidenceError] = []
 
     def take(track: CaptionTrack) -> bool:
@@ -40,6 +69,9 @@ def take_captions(workshop: Workshop, video: str, page: Page, options: Options) 
         if tracks and not any(fault.code in BLOCKS for fault in faults):
             take(tracks[0])
     with workshop.store.edit(video) as edit:
+        if (visit := edit.manifest.visit) and not faults:
+            wishes = sorted({*visit.caption_wishes, _wish(options), "original"})
+            edit.manifest.visit = msgspec.structs.replace(visit, caption_wishes=wishes)
         if edit.has_evidence("captions"):
             return faults
         if fault := next(reversed(faults), page.captions_refusal):
@@ -51,7 +83,7 @@ def take_captions(workshop: Workshop, video: str, page: Page, options: Options) 
     return faults
 
 
-def take_comments(workshop: Workshop, video: str, page: Page) -> list[VidenceError]:
+def _take_comments(workshop: Workshop, video: str, page: Page) -> list[VidenceError]:
     """The state tells of the comments under the video. Its reason also tells of any danmaku."""
     comments, danmaku, fault, danmaku_fault = [], None, None, None
     try:
@@ -71,15 +103,15 @@ def take_comments(workshop: Workshop, video: str, page: Page) -> list[VidenceErr
         if comments:
             edit.replace_track("site comments", read_comments(comments, edit.manifest.video.duration_seconds))
         if fault:
-            state = "unsupported" if fault.code == "unsupported" and "closed" in fault.message else state_after(fault)
-            edit.set_state("comments", state if page.gateway.platform else "unsupported", fault.message + note)
+            state = "unsupported" if isinstance(fault, NoComments) else state_after(fault)
+            edit.set_state("comments", state, fault.message + note)
         elif danmaku_fault:
             edit.set_state("comments", "partial", f"The danmaku could not be had. {danmaku_fault.message}")
         elif comments:
             edit.set_state("comments", "available", f"A sample of the {len(comments)} top comments.{note}")
         else:
             edit.set_state("comments", "absent", f"No one has commented.{note}")
-    return [error for error in (fault, danmaku_fault) if error and error.code != "unsupported"]
+    return [error for error in (fault, danmaku_fault) if error and not isinstance(error, NoComments)]
 
 
 def _fetched(page: Page, track: CaptionTrack) -> Reading:

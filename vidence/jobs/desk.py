@@ -51,7 +51,7 @@ class Desk:
         """Queue again the jobs whose worker died, and start workers. Returns the jobs that are not finished."""
         self.queue.requeue_orphans()
         active, store = self.queue.active(), self._workshop.store
-        held = []
+        settings, held = msgspec.structs.replace(self._workshop.settings, home=str(store.home)), []
         for job in active:
             if job.status == "queued" and (slot := free_slot(store, job.kind)):
                 held.append((job, slot))
@@ -59,7 +59,7 @@ class Desk:
             slot.release()
             if time.monotonic() - self._started.get(job.id, -_STARTING_SECONDS) >= _STARTING_SECONDS:
                 self._started[job.id] = time.monotonic()
-                start_worker(Orders(self._workshop.settings, job.kind, job.id), partial(self._ended, job.id))
+                start_worker(Orders(settings, job.kind, job.id), partial(self._ended, job.id))
         return active
 
     def follow(self, name: str, wait_seconds: float, report: Reporter, cursor: int = 0) -> JobReply:

@@ -12,7 +12,7 @@ import apsw
 from filelock import Timeout
 
 from vidence.errors import VidenceError
-from vidence.evidence.store import Store
+from vidence.evidence.store import Store, folder_size
 from vidence.ledger import create_private
 from vidence.search.index import Index, Memo
 from vidence.search.schema import TABLES, VERSION
@@ -67,7 +67,7 @@ class Catalog:
             self._catch_up(reset=True)
 
     def size(self) -> int:
-        return sum(file.stat().st_size for file in self.path.parent.glob(f"{self.path.name}*"))
+        return folder_size(self.path.parent, self.path.name)
 
     def faults(self) -> list[str]:
         with _reporting_sqlite(), self._store.lock("catalog"):

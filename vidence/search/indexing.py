@@ -139,6 +139,7 @@ def _card(evidence: Evidence) -> Card:
         manifest.tags,
         evidence.largest_gap(*SPEECH) if evidence.tracks(*SPEECH) else None,
         evidence.largest_gap("ocr") if evidence.tracks("ocr") else None,
+        manifest.visit.aliases if manifest.visit else [],
     )
 
 

@@ -65,6 +65,7 @@ class Card(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """The longest stretch with no speech evidence."""
     unseen: Range | None = None
     """The longest stretch whose picture was not read."""
+    aliases: list[str] = []
 
     @property
     def is_vacated(self) -> bool:

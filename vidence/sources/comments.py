@@ -10,9 +10,17 @@ from vidence.errors import VidenceError
 from vidence.sources.refusals import refusal
 from vidence.sources.web import BILIBILI_HEADERS, Page
 
+_CLOSED = "Comments are closed on this video."
 _BILIBILI_PAGE = 20
 _BILIBILI_CLOSED = (12002, 12061)
 _BILIBILI_THROTTLED = (-412, -352, -509)
+
+
+class NoComments(VidenceError):
+    """There can be none, as opposed to a failure to fetch them."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("unsupported", "comments", message)
 
 
 class Comment(NamedTuple):
@@ -42,13 +50,13 @@ class _Reply(msgspec.Struct):
 
 
 def comments_of(page: Page) -> list[Comment]:
-    """Root comments, the most liked first. Raises `unsupported` where they are closed."""
+    """Root comments, the most liked first."""
     if page.offer.video_id.startswith("bilibili:"):
         found = _from_bilibili(page)
     elif page.gateway.platform == "youtube" and page.sample_comments:
         found = _from_youtube(page)
     else:
-        raise VidenceError("unsupported", "comments", "Comments are read from YouTube and Bilibili only.")
+        raise NoComments("Comments are read from YouTube and Bilibili only.")
     return sorted((comment for comment in found if comment.text.strip()), key=lambda comment: -comment.likes)
 
 
@@ -57,7 +65,7 @@ def _from_youtube(page: Page) -> list[Comment]:
     with page.gateway.extracting("comments"):
         listed = msgspec.convert(page.sample_comments()["comments"], list[_YoutubeComment] | None)
     if listed is None:
-        raise _closed()
+        raise NoComments(_CLOSED)
     return [Comment(one.text or "", one.author, one.like_count or 0) for one in listed]
 
 
@@ -70,13 +78,9 @@ def _from_bilibili(page: Page) -> list[Comment]:
         code = answer["code"]
         replies = msgspec.convert((answer.get("data") or {}).get("replies") or [], list[_Reply])
     if code in _BILIBILI_CLOSED:
-        raise _closed()
+        raise NoComments(_CLOSED)
     if code in _BILIBILI_THROTTLED:
         raise refusal(ValueError(f"Request is rejected by server ({-code})"), stage="comments")
     if code:
         raise VidenceError("network", "comments", f"Bilibili answered with code {code}. Try again later.", retry=True)
     return [Comment(r.content.message, r.member.uname if r.member else None, r.like) for r in replies[:_BILIBILI_PAGE]]
-
-
-def _closed() -> VidenceError:
-    return VidenceError("unsupported", "comments", "Comments are closed on this video.")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 from yt_dlp.utils import PlaylistEntries
 
-from vidence.addresses import host_of, redacted
+from vidence.addresses import host_of, redacted, storable
 from vidence.errors import VidenceError, invalid
 from vidence.sources.gateway import Access, Gateway
 from vidence.sources.offers import Offer
@@ -78,6 +78,7 @@ class Web:
 
     def open(self, address: str, limit: int = 1) -> Page | Collection:
         """No media is downloaded. `limit` bounds a collection's members."""
+        first = address
         for _ in range(_MOST_HANDOVERS):
             address = self._resolved(address)
             self._require_part(address)
@@ -89,6 +90,9 @@ class Web:
             if kind != "url" and not (kind == "url_transparent" and platform_of(found["url"])):
                 page = _page(gateway, address, found, warnings)
                 page.captions_refusal = captions_refusal or page.captions_refusal
+                if page.offer.extractor == "generic" and storable(first) and not storable(page.offer.webpage_url):
+                    # A lasting link that leads to a signed one is the video's address, and is how to get a new one.
+                    page.address = page.offer.webpage_url = first
                 return page
             address = found["url"]
         raise VidenceError("unsupported", "source", "The address only leads on to others, and never to a video.")
