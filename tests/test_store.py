@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import DEMO, environment, only_video, run, texts, write_srt
+from conftest import DEMO, environment, only_video, run, settings, texts, write_srt
 from media import slide, write_slides
 
 from vidence import Library, VidenceError
@@ -237,11 +237,25 @@ def test_two_ingests_of_one_file_do_the_work_once(library):
         assert sorted(pool.map(reads_the_screen, range(2))) == [False, True]
 
 
-def test_a_library_written_in_the_first_format_opens_whole(tmp_path, library):
-    old = Library(
-        shutil.copytree(Path(__file__).parent.parent / "fixtures" / "library-1", tmp_path / "old"), library.settings
-    )
+def released(name, folder):
+    old = Library(shutil.copytree(Path(__file__).parent.parent / "fixtures" / name, folder / name), settings())
     assert old.verify_cache().ok
+    return old
+
+
+def test_links_comments_and_jobs_written_in_the_first_format_open_whole(tmp_path):
+    old = released("library-1-links", tmp_path)
+    assert {video.video for video in old.list_cache().videos} == {"youtube:abcDEF12345", "bilibili:BV1xx411c7mD:p1"}
+    assert old.search("bathtub").moments[0].link == "https://www.youtube.com/watch?v=abcDEF12345&t=34"
+    assert old.search("钱塘江").moments[0].start_seconds == 45
+    assert [comment.likes for comment in old.context("BV1xx411c7mD").comments] == [40]
+    job = old.job_status("job-4d65497f4653")
+    assert (job.status, job.videos[0].records["caption"]) == ("completed", 13)
+    assert [entry.actor for entry in old.health(audit=5).audit if entry.action == "ingest"] == ["user", "job"]
+
+
+def test_files_written_in_the_first_format_open_whole(tmp_path):
+    old = released("library-1", tmp_path)
     assert [video.records for video in old.list_cache().videos] == [2, 43]
     assert old.search("钱塘江").moments[0].citation == "[00:41-00:52]"
     assert old.frames("Why the Sea Rises and Falls", [45]).images[0].startswith(b"\xff\xd8")
