@@ -340,12 +340,16 @@ def test_cookies_go_only_to_their_platform_and_are_never_rewritten_or_stored(sit
     assert (jar.read_bytes(), "SECRET" in done.stdout + done.stderr, b"SECRET" in stored) == (before, False, False)
 
 
-@pytest.mark.parametrize("content", [None, "", '[{"name": "SESSDATA", "value": "SECRET"}]'])
-def test_cookies_that_cannot_be_used_are_an_error_not_an_anonymous_visit(sites, tmp_path, course, content):
+@pytest.mark.parametrize(
+    "content",
+    [None, "", '[{"name": "SESSDATA", "value": "SECRET"}]', ".bilibili.com\tTRUE\t/\tTRUE\t９\tSESSDATA\tSECRET"],
+)
+def test_cookies_that_cannot_be_used_are_an_error_not_an_anonymous_visit(sites, tmp_path, course, content, capfd):
     if content is not None:
-        (tmp_path / "jar").write_text(content)
+        (tmp_path / "jar").write_text(content, "utf-8")
     (error,) = Library(tmp_path / "home", settings(bilibili_cookies=str(tmp_path / "jar"))).ingest(VIDEO).errors
     assert ("bilibili_cookies" in error.message, "SECRET" in error.message, sites.requests) == (True, False, [])
+    assert "SECRET" not in capfd.readouterr().err
 
 
 def test_probe_tells_what_is_offered_and_stores_nothing(sites, library, lecture, course, playlist, tmp_path):

@@ -1,6 +1,7 @@
 """A platform's cookies, when the operator has configured some. They are only ever read."""
 
 import io
+import re
 from pathlib import Path
 
 from yt_dlp.cookies import YoutubeDLCookieJar, extract_cookies_from_browser
@@ -42,7 +43,7 @@ def _from_browser(source: str) -> YoutubeDLCookieJar:
 def _from_file(path: Path) -> YoutubeDLCookieJar:
     """yt-dlp prints any line that it cannot read, so it is given only sound ones."""
     rows = (line.split("\t") for line in path.read_text("utf-8-sig").splitlines())
-    sound = [row for row in rows if len(row) == 7 and (row[4] or "0").replace(".", "", 1).isdecimal()]
+    sound = [row for row in rows if len(row) == 7 and re.fullmatch(r"([0-9]+(\.[0-9]+)?)?", row[4])]
     for row in sound:
         row[1] = "TRUE" if row[0].removeprefix("#HttpOnly_").startswith(".") else "FALSE"  # exporters get this wrong
     jar = YoutubeDLCookieJar()
