@@ -46,10 +46,14 @@ def _tokenizer(path: Path) -> Any:
     """The default embedder and reranker have the same one, spelt differently, and it takes most of a second to load."""
     from tokenizers import Tokenizer
 
-    definition = msgspec.json.encode(msgspec.json.decode(path.read_bytes()) | {"padding": None, "truncation": None})
-    name = hashlib.sha256(definition).digest()
+    definition = path.read_bytes()
+    parts = msgspec.json.decode(definition, type=dict[str, msgspec.Raw])
+    vocabulary = msgspec.json.format(parts.pop("model"), indent=-1)  # far too large to decode for a comparison
+    rules = {key: msgspec.json.decode(part) for key, part in parts.items() if key not in ("padding", "truncation")}
+    name = hashlib.sha256(vocabulary + msgspec.json.encode(rules, order="sorted")).digest()
     if name not in _tokenizers:
         _tokenizers[name] = Tokenizer.from_buffer(definition)
+        _tokenizers[name].no_padding()
         _tokenizers[name].enable_truncation(_MOST_TOKENS)
     return _tokenizers[name]
 

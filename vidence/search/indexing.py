@@ -17,6 +17,9 @@ from vidence.search.schema import LANE_BITS, Card, lane_range
 from vidence.search.text import character_pairs, sound, terms
 from vidence.search.vectors import stored_vectors, text_key
 
+_BULK_SHARE = 0.2
+"""After so large a share is added at once, the text index is merged. Clearing takes a seek in each of its segments."""
+
 
 class Indexer:
     """Works inside one transaction. Call `finish` before committing it."""
@@ -25,6 +28,7 @@ class Indexer:
         self._sql, self._store = connection, store
         self._added: Counter[str] = Counter()
         self._removed: Counter[str] = Counter()
+        self._new_passages = 0
 
     def update(self, key: str) -> None:
         stamp = self._store.stamp(key)  # before reading, so that a change in between is noticed next time
@@ -62,6 +66,8 @@ class Indexer:
         self._sql.executemany("INSERT INTO vocabulary VALUES (?, 0, ?)", sounds)
         self._sql.executemany("UPDATE vocabulary SET passages = passages + ?2 WHERE term = ?1", changes)
         self._sql.executemany("DELETE FROM vocabulary WHERE term = ? AND passages <= 0", zip(self._removed))
+        if self._new_passages > _BULK_SHARE * self._sql.execute("SELECT total(passages) FROM lanes").get:
+            self._sql.execute("INSERT INTO passage_terms (passage_terms) VALUES ('optimize')")
         self._sql.execute("UPDATE state SET generation = hex(randomblob(8))")
 
     def _vectors_by_model(self, key: str, evidence: Evidence) -> dict[str, dict[bytes, bytes]]:
@@ -101,6 +107,7 @@ class Indexer:
         row = (key, content, len(lane.passages), _json(lane.info))
         self._sql.execute("INSERT INTO lanes VALUES (NULL, ?, ?, ?, ?)", row)
         number = self._sql.last_insert_rowid()
+        self._new_passages += len(lane.passages)
         base = number << LANE_BITS
         lines = ((base + position, *line) for position, line in enumerate(lane.lines))
         self._sql.executemany("INSERT INTO lines VALUES (?, ?, ?, ?, ?, ?, ?)", lines)
