@@ -52,17 +52,17 @@ def write_clip(
 def _picture_packets(
     video: Any, picture: Opener, ranges: list[Span], style: Style, finish: Callable[[Image, float], Image]
 ) -> Iterator[Any]:
-    written = 0
+    written, encoder = 0, video.codec_context
     for start, end in ranges:
         count, media = round((end - start) * style.fps), picture((start, end))
         for time, shown in pictures_at(media, [start + float(n / style.fps) for n in range(count)]):
             image = fitted(shown.image, style.longest_side)
-            if not video.codec_context.is_open:
-                video.height, video.width = (max(2, length // 2 * 2) for length in image.shape[:2])
-            frame = av.VideoFrame.from_ndarray(finish(resized(image, video.width, video.height), time), "bgr24")
+            if not encoder.is_open:
+                encoder.height, encoder.width = (max(2, length // 2 * 2) for length in image.shape[:2])
+            frame = av.VideoFrame.from_ndarray(finish(resized(image, encoder.width, encoder.height), time), "bgr24")
             frame.pts, frame.time_base = written + round((time - start) * style.fps), 1 / style.fps
             yield from video.encode(frame)
-        if not video.codec_context.is_open:
+        if not encoder.is_open:
             raise media.unreadable("it has no picture in that range")
         written += count
     yield from video.encode()

@@ -70,7 +70,7 @@ class Media:
             kind = container.format.name
             if kind in _NOT_MEDIA or kind.endswith("_pipe") or not (sound or picture):
                 raise self.unreadable("it holds no sound or moving picture")
-            if picture and picture.width * picture.height > MAX_PIXELS:
+            if picture and math.prod(_size(picture)) > MAX_PIXELS:
                 raise VidenceError("too_large", "source", f"{self.name} has a picture over 8192 by 8192 pixels.")
             chapters = [
                 Chapter(float(c["start"] * c["time_base"]), float(c["end"] * c["time_base"]), c["metadata"]["title"])
@@ -82,7 +82,7 @@ class Media:
             found = MediaInfo(duration_of(container), tags, chapters, sound is not None, picture is not None, subtitles)
             if picture is None:
                 return found
-            return found._replace(picture_size=(picture.width, picture.height), fps=float(picture.guessed_rate or 0))
+            return found._replace(picture_size=_size(picture), fps=float(picture.guessed_rate or 0))
 
     def unreadable(self, reason: str) -> VidenceError:
         return VidenceError("bad_media", "source", f"{self.name} cannot be read: {reason}. Check that it plays.")
@@ -102,7 +102,11 @@ def sound_stream(container: InputContainer) -> av.AudioStream | None:
 def picture_stream(container: InputContainer) -> av.VideoStream | None:
     """The largest moving picture. Cover art is not one."""
     moving = (s for s in container.streams.video if s.codec_context and not s.disposition & Disposition.attached_pic)
-    return max(moving, key=lambda stream: stream.width * stream.height, default=None)
+    return max(moving, key=lambda stream: math.prod(_size(stream)), default=None)
+
+
+def _size(stream: av.VideoStream) -> tuple[int, int]:
+    return stream.codec_context.width, stream.codec_context.height
 
 
 def duration_of(container: InputContainer) -> float | None:
@@ -137,7 +141,7 @@ class StreamPass:
                 if packet.pts is not None and packet.time_base:
                     end = float((packet.pts + (packet.duration or 0)) * packet.time_base) - self._origin
                     self._file_reach = max(self._file_reach, end)
-                if packet.stream.index == self._stream.index:
+                if packet.stream is self._stream:
                     yield packet
                     if self._seconds(packet.dts) > self.span[1] + _REORDER_SECONDS:
                         flush: av.Packet[Any] = av.Packet()
@@ -155,11 +159,11 @@ class StreamPass:
                 self._container.seek(int((start - lead + self._origin) / (stream.time_base or 1)), stream=stream)
             except av.FFmpegError:
                 continue
-            packets = self._container.demux(streams)
-            key = next((p for p in packets if p.stream.index == stream.index and p.is_keyframe), None)
+            packets = self._container.demux(*streams)
+            key = next((p for p in packets if p.stream is stream and p.is_keyframe), None)
             if key is not None and (lead > start or self._seconds(key.pts) <= start + TIME_SLACK_SECONDS):
                 return chain([key], packets)
-        return self._container.demux(streams)
+        return self._container.demux(*streams)
 
     def _seconds(self, ticks: int | None) -> float:
         return math.nan if ticks is None else float(ticks * (self._stream.time_base or 0)) - self._origin

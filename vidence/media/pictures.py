@@ -95,7 +95,7 @@ def pictures_at(media: Media, times: list[float]) -> Iterator[tuple[float, Pictu
         stream = picture_stream(container)
         if stream is None:
             return
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         frames: Iterator[tuple[float, float, av.VideoFrame]] = iter(())
         shown = None
         for time in sorted(times):

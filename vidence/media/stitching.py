@@ -29,7 +29,7 @@ def stitch(pieces: Iterable[Piece], target: BinaryIO, until_seconds: float = mat
                 shift = piece.start_seconds - origin_of(container)
                 try:
                     for packet in container.demux([stream for stream in streams if stream.type in copies]):
-                        if packet.pts is None or not packet.time_base:
+                        if packet.pts is None or not packet.time_base or not packet.stream:
                             continue
                         ticks, kind = round(shift / packet.time_base), packet.stream.type
                         packet.pts, packet.dts = (

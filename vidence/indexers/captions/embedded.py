@@ -31,7 +31,7 @@ def embedded_captions(media: Media) -> list[Embedded]:
         cues: dict[int, list[Record]] = defaultdict(list)
         origin = origin_of(container)
         with suppress(av.FFmpegError):  # a file that is cut short keeps the cues before the cut
-            for packet in container.demux(streams) if streams else ():
+            for packet in container.demux(tuple(streams)) if streams else ():
                 if packet.pts is None or packet.time_base is None:
                     continue
                 start = float(packet.pts * packet.time_base) - origin
@@ -39,7 +39,7 @@ def embedded_captions(media: Media) -> list[Embedded]:
                 for event in packet.decode():
                     if isinstance(event, AssSubtitle):
                         markup = event.ass.decode(errors="replace").split(",", _FIELDS_BEFORE_TEXT)[-1]
-                        cues[packet.stream.index].append(cue(start, end, ass_plain(markup)))
+                        cues[packet.stream_index].append(cue(start, end, ass_plain(markup)))
         return [
             Embedded(s.index, as_reading(Parsed(cues[s.index]), s.language), bool(s.disposition & Disposition.forced))
             for s in streams

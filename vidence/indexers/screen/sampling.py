@@ -70,6 +70,7 @@ def _frames(stream: StreamPass) -> Iterator[tuple[float, av.VideoFrame]]:
         packet = ahead.popleft()
         pts, reach = packet.pts, _BRIEF_SECONDS / float(packet.time_base or 1)
         brief = pts is not None and any(pts < other <= pts + reach for other in recent)
+        assert packet.stream is not None
         packet.stream.codec_context.skip_frame = "NONREF" if brief else "DEFAULT"
         yield from stream.decode(packet)
 

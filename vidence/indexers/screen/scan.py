@@ -50,7 +50,7 @@ def scan_screen(
     with media.open() as container, ThreadPoolExecutor(workers, "screen") as pool:
         stream = picture_stream(container)
         assert stream is not None
-        stream.thread_type, stream.thread_count = "AUTO", max(1, workers // 2)
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", max(1, workers // 2)
         decoding, aspect = StreamPass(container, stream, span), pixel_aspect(stream)
         frames, sightings, interruption, until = [], [], None, span[1]
         watcher, keeper = None, FrameKeeper(frame_gap_seconds)
