@@ -5,6 +5,7 @@ SSL_CERT_FILE, so the product runs unchanged, in any process. The server forward
 """
 
 import json
+import os
 import re
 import ssl
 import threading
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+import certifi
 import trustme
 
 HOSTS = [
@@ -131,7 +133,9 @@ class Sites(Server):
         authority = trustme.CA()
         super().__init__(authority)
         self.certificate = Path(folder, "authority.pem")
-        authority.cert_pem.write_to_path(self.certificate)
+        # The usual authorities stay, since a test may be the first to download a model.
+        usual = Path(os.environ.get("SSL_CERT_FILE") or certifi.where())
+        self.certificate.write_bytes(authority.cert_pem.bytes() + usual.read_bytes())
         self.youtube, self.playlists = {}, {}
         self.bilibili, self.spaces, self.short_links = {}, {}, {}
         self.files = {}

@@ -137,7 +137,7 @@ def test_a_blocked_job_runs_again_when_submitted_again(sites, library, lecture, 
 
 def test_captions_do_not_wait_behind_a_long_job_which_can_be_cancelled(sites, library, lecture, cues, long_talk):
     sites.youtube[YT] = lecture(uploaded={"en": cues})
-    slow = library.submit_ingest(long_talk, model="small").job
+    slow = library.submit_ingest(long_talk, model="base").job
     eventually(lambda: library.job_status(slow).videos)
     assert library.submit_ingest(WATCH, screen=False, wait_seconds=60).status == "completed"
     assert library.cancel_job(slow).status == "cancelled"
@@ -167,7 +167,7 @@ def test_after_kill_9_work_resumes_from_its_checkpoint(library, long_talk, resta
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(library, long_talk):
-    job = library.submit_ingest(long_talk, model="small").job
+    job = library.submit_ingest(long_talk, model="base").job
     for _ in range(3):
         eventually(lambda: library.job_status(job).status == "running")
         for worker in eventually(lambda: workers(library)):

@@ -41,8 +41,11 @@ def built_once(target: Path, build: Callable[[Path], None]) -> Path:
                 draft = target.with_name(f"{target.name}.draft")
                 shutil.rmtree(draft, ignore_errors=True)
                 draft.mkdir()
-                build(draft)
-                draft.rename(target)
+                try:
+                    build(draft)
+                    draft.rename(target)
+                finally:
+                    shutil.rmtree(draft, ignore_errors=True)
     return target
 
 
