@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The tests start hundreds of processes, and each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint check-install docs
 
 demo: .venv/installed
@@ -18,10 +21,10 @@ lint: .venv/installed
 docs: .venv/installed
 	$(BIN)/python scripts/write_reference.py
 
-check-install: .venv/installed
-	$(BIN)/python scripts/check_install.py
+check-install:
+	$(PYTHON) scripts/check_install.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[dev]'
 	touch $@
