@@ -75,7 +75,7 @@ def prepare_text_model(name: str, cache: str) -> Path:
 
 
 def _convert(source: Path, weights: Weights, target: Path) -> None:
-    from vidence.models.onnx_graph import Graph, quantised
+    from vidence.models.onnx_graph import Graph
 
     shape = json.loads((source / "config.json").read_bytes())
     if shape["model_type"] not in ("bert", "roberta", "xlm-roberta"):
@@ -88,12 +88,10 @@ def _convert(source: Path, weights: Weights, target: Path) -> None:
     def table(name: str) -> NDArray[Any]:
         return graph.weights[f"embeddings.{name}_embeddings.weight"]
 
-    levels, scales = quantised(table("word"))
-    words = graph.node("Cast", graph.node("Gather", levels, "tokens"), to=1)
     first_position = 0 if shape["model_type"] == "bert" else shape["pad_token_id"] + 1
     state = normed(
         "embeddings.LayerNorm",
-        graph.node("Mul", words, graph.node("Gather", scales[:, None], "tokens")),
+        graph.lookup(table("word"), "tokens"),
         graph.node("Gather", table("position")[first_position:], "positions"),
         graph.node("Gather", table("token_type")[[0, -1]], "segments"),
     )
@@ -103,7 +101,7 @@ def _convert(source: Path, weights: Weights, target: Path) -> None:
         mixed = graph.linear(attended, f"{layer}.attention.output.dense")
         state = normed(f"{layer}.attention.output.LayerNorm", state, mixed)
         wide = graph.node("Gelu", graph.linear(state, f"{layer}.intermediate.dense"))
-        state = normed(f"{layer}.output.LayerNorm", state, graph.linear(wide, f"{layer}.output.dense", outliers=True))
+        state = normed(f"{layer}.output.LayerNorm", state, graph.linear(wide, f"{layer}.output.dense", "block"))
 
     first_token = graph.node("Gather", state, np.array([0]), axis=1)
     pooling = source / "1_Pooling" / "config.json"

@@ -1,10 +1,11 @@
-"""Transformer encoders as ONNX graphs, built from published weights.
+"""Transformers as ONNX graphs, built from published weights.
 
 On a CPU, ONNX Runtime runs an encoder about twice as fast as CTranslate2, chiefly through its fused attention.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,34 +26,47 @@ class Graph:
         self.constants: list[Any] = []
 
     def node(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        return self.results(1, operator, *inputs, **attributes)[0]
+
+    def results(self, count: int, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> list[str]:
         names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
-        result = f"value{len(self.nodes)}"
+        results = [f"value{len(self.nodes)}.{number}" for number in range(count)]
         domain = "com.microsoft" if operator in _FUSED else ""
-        self.nodes.append(helper.make_node(operator, names, [result], domain=domain, **attributes))
-        return result
+        self.nodes.append(helper.make_node(operator, names, results, domain=domain, **attributes))
+        return results
+
+    def lookup(self, table: NDArray[Any], rows: str) -> str:
+        """From a table that is kept in 8 bits."""
+        levels, scales = quantised(table)
+        found = self.node("Cast", self.node("Gather", levels, rows), to=TensorProto.FLOAT)
+        return self.node("Mul", found, self.node("Gather", scales[:, None], rows))
 
     def layer(self, operator: str, value: str, name: str, **attributes: Any) -> str:
         return self.node(operator, value, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"], **attributes)
 
-    def linear(self, value: str, name: str, outliers: bool = False) -> str:
-        """An 8-bit layer. An input with `outliers` is scaled block by block, which is slower but keeps its detail."""
+    def linear(self, value: str, name: str, scaled: Literal["whole", "row", "block"] = "whole") -> str:
+        """An 8-bit layer. The smaller the parts in which its input is `scaled`, the less an outlier blurs the rest."""
         matrix = self.weights[f"{name}.weight"]
         rows, columns = matrix.shape
         bias = self.weights.get(f"{name}.bias", np.zeros(rows, np.float32))
-        if not outliers:
+        if scaled != "block":
             levels, scales = quantised(matrix)
-            return self.node("DynamicQuantizeMatMul", value, levels.T, scales, "", bias)
+            if scaled == "whole":
+                return self.node("DynamicQuantizeMatMul", value, levels.T, scales, "", bias)
+            peaks = self.node("Max", self.node("ReduceMax", self.node("Abs", value), axes=[-1]), np.array(1e-9, "f"))
+            product = self.node("DynamicQuantizeMatMul", self.node("Div", value, peaks), levels.T, scales)
+            return self.node("Add", self.node("Mul", product, peaks), bias)
         levels, scales = quantised(matrix.reshape(rows, -1, _BLOCK))
         unsigned = (levels.astype(np.int16) + 128).astype(np.uint8)
         shape = {"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK}
         return self.node("MatMulNBits", value, unsigned, scales.ravel(), "", "", bias, accuracy_level=4, **shape)
 
-    def save(self, path: Path, inputs: dict[str, type], result: str) -> None:
+    def save(self, path: Path, inputs: Mapping[str, type], *results: str) -> None:
         declared = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), None)
             for name, kind in inputs.items()
         ]
-        outputs = [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)]
+        outputs = [helper.make_empty_tensor_value_info(result) for result in results]
         graph = helper.make_graph(self.nodes, path.stem, declared, outputs, self.constants)
         operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         path.write_bytes(helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString())

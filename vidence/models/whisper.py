@@ -9,7 +9,9 @@ import numpy as np
 
 from vidence.models.hub import Weights, model_folder
 
-CPU_ENCODER = "encoder.onnx"
+CPU_ENCODER, CPU_MEMORY, CPU_STEP = "encoder.onnx", "memory.onnx", "step.onnx"
+CPU_BATCH = 3
+"""Windows that are decoded together. It is built into the step's graph."""
 _SHORT_NAME = re.compile(r"(tiny|base|small|medium)(\.en)?|large(-v[23])?|large-v3-turbo")
 
 
@@ -31,30 +33,16 @@ def whisper_folder(name: str, cache: str) -> Path:
 
 
 def _convert(source: Path, weights: Weights, target: Path) -> None:
+    from vidence.models.whisper_graphs import save_encoder, save_memory, save_step
+
     shape = json.loads((source / "config.json").read_bytes())
-    _save_cpu_encoder(shape, weights, target / CPU_ENCODER)
     specification = _specification(source, shape, weights)
+    save_encoder(shape, weights, target / CPU_ENCODER)
+    save_memory(shape, weights, target / CPU_MEMORY)
+    save_step(shape, weights, specification.config.alignment_heads, CPU_BATCH, target / CPU_STEP)
     specification.validate()
     specification.optimize(quantization="int8")
     specification.save(str(target))
-
-
-def _save_cpu_encoder(shape: dict[str, Any], weights: Weights, path: Path) -> None:
-    from vidence.models.onnx_graph import Graph
-
-    graph = Graph({name.removeprefix("model.encoder."): tensor for name, tensor in weights.items()})
-    state = graph.node("Gelu", graph.layer("Conv", "features", "conv1", pads=[1, 1]))
-    state = graph.node("Gelu", graph.layer("Conv", state, "conv2", pads=[1, 1], strides=[2]))
-    state = graph.node("Add", graph.node("Transpose", state, perm=[0, 2, 1]), graph.weights["embed_positions.weight"])
-    for layer in (f"layers.{number}" for number in range(shape["encoder_layers"])):
-        normed = graph.layer("LayerNormalization", state, f"{layer}.self_attn_layer_norm")
-        roles = [graph.linear(normed, f"{layer}.self_attn.{role}_proj") for role in "qkv"]
-        attended = graph.node("MultiHeadAttention", *roles, num_heads=shape["encoder_attention_heads"])
-        state = graph.node("Add", state, graph.linear(attended, f"{layer}.self_attn.out_proj"))
-        normed = graph.layer("LayerNormalization", state, f"{layer}.final_layer_norm")
-        wide = graph.node("Gelu", graph.linear(normed, f"{layer}.fc1"))
-        state = graph.node("Add", state, graph.linear(wide, f"{layer}.fc2", outliers=True))
-    graph.save(path, {"features": np.float32}, graph.layer("LayerNormalization", state, "layer_norm"))
 
 
 def _specification(source: Path, shape: dict[str, Any], weights: Weights) -> Any:

@@ -63,7 +63,7 @@ class Recogniser:
             if not lost:
                 break
             again = [
-                (self._whisper.encode(window, language), language)
+                (self._whisper.encode(window, language, attempt), language)
                 for language in dict.fromkeys(language for _, language in lost)
                 for window in packed((window for window, spoken in lost if spoken == language), steps)
             ]
@@ -82,7 +82,7 @@ class Recogniser:
         lost: list[tuple[Window, str]] = []
         results = self._whisper.decode(batch, languages, attempt)
         for encoded, language, decoded in zip(batch, languages, results, strict=True):
-            words = [] if is_noise(decoded) else self._whisper.words(encoded, language, decoded.tokens)
+            words = [] if is_noise(decoded) else self._whisper.words(encoded, language, decoded)
             words, passed_over = find_lost_speech(before_any_loop(words, encoded.window), encoded.window)
             cues = to_cues(words, encoded.window)
             found += map(in_simplified, cues) if language == "zh" else cues

@@ -11,13 +11,16 @@ from faster_whisper.tokenizer import Tokenizer
 from numpy.typing import NDArray
 
 from vidence.errors import invalid
+from vidence.indexers.speech.beam import BeamSearch, Memory
+from vidence.indexers.speech.timing import starting_ticks
 from vidence.indexers.speech.windows import STEP_SECONDS, Window
 from vidence.models.hub import unavailable
 from vidence.models.runtime import open_session
-from vidence.models.whisper import CPU_ENCODER, whisper_folder
+from vidence.models.whisper import CPU_BATCH, CPU_ENCODER, CPU_STEP, whisper_folder
 
 _WINDOW_SAMPLES = 480_000
 _TICK_SECONDS = 0.02
+_LANGUAGES_KEPT = 5
 _MAX_TOKENS = 224
 _MAX_TOKENS_A_SECOND = 15
 # Greedy decoding is a fifth more wrong in Chinese. In English, a third guess buys almost nothing.
@@ -30,12 +33,16 @@ class Encoded(NamedTuple):
     window: Window
     states: NDArray[Any]
     languages: dict[str, float]
+    memory: Memory | None = None
+    """With this, the window is decoded in ONNX Runtime. Without, in CTranslate2."""
+    silence_probability: float = 0.0
 
 
 class Decoded(NamedTuple):
     tokens: list[int]
     mean_log_probability: float
     silence_probability: float
+    attention: list[NDArray[np.float32]] | None = None
 
 
 class Spoken(NamedTuple):
@@ -59,25 +66,32 @@ class Whisper:
         self._model = self._on_gpu(device, bands) or self._on_cpu(workers)
         self._vocabulary = tokenizers.Tokenizer.from_file(str(self._folder / "tokenizer.json"))
         on_gpu = self._model.device == "cuda"
-        has_encoder = (self._folder / CPU_ENCODER).exists()
-        self._encoder = open_session(self._folder / CPU_ENCODER) if has_encoder and not on_gpu else None
-        self.batch_size = 16 if on_gpu else 3
+        # A ready-made CTranslate2 model has no graphs.
+        graphs = set() if on_gpu else {file.name for file in self._folder.glob("*.onnx")}
+        self._encoder = open_session(self._folder / CPU_ENCODER) if CPU_ENCODER in graphs else None
+        self._search = BeamSearch(self._folder, self._tokenizer("en").eot) if CPU_STEP in graphs else None
+        self.batch_size = 16 if on_gpu else CPU_BATCH
 
     def require_language(self, language: str) -> None:
         known = self._vocabulary.token_to_id(f"<|{language}|>") if self._model.is_multilingual else language == "en"
         if not known:
             raise invalid(f"{self.name} does not know the language {language!r}. Give a code such as en or zh.")
 
-    def encode(self, window: Window, language: str | None) -> Encoded:
+    def encode(self, window: Window, language: str | None, attempt: int = 0) -> Encoded:
         samples = window.samples.ravel()
         features = self._features(np.pad(samples, (0, _WINDOW_SAMPLES - len(samples))), padding=0)[None]
         if self._encoder:
             states = self._encoder.run(None, {"features": features})[0]
         else:
             states = np.array(self._model.encode(_storage(features), to_cpu=True).to(ctranslate2.DataType.float32))
-        if language or not self._model.is_multilingual:
-            return Encoded(window, states, {language or "en": 1.0})
-        likeliest = self._model.detect_language(_storage(states))[0][:5]
+        known = {language or "en": 1.0} if language or not self._model.is_multilingual else None
+        if self._search and not attempt:  # later attempts are rare, and need CTranslate2's rules for timestamps
+            memory, tokenizer = self._search.remember(states), self._tokenizer("en")
+            shares = self._search.next_shares(memory, [tokenizer.sot])
+            return Encoded(window, states, known or self._languages(shares), memory, float(shares[tokenizer.no_speech]))
+        if known:
+            return Encoded(window, states, known)
+        likeliest = self._model.detect_language(_storage(states))[0][:_LANGUAGES_KEPT]
         return Encoded(window, states, {token[2:-2]: share for token, share in likeliest})
 
     def decode(self, batch: list[Encoded], languages: list[str], attempt: int) -> list[Decoded]:
@@ -92,10 +106,21 @@ class Whisper:
             prompts = [[tokenizer.sot_prev, *tokenizer.encode(_MANDARIN_PROMPT), *prompt] for prompt in prompts]
         longest_seconds = max(len(encoded.window) for encoded in batch) * STEP_SECONDS
         limit = min(_MAX_TOKENS, 20 + int(_MAX_TOKENS_A_SECOND * longest_seconds))
+        width = _ENGLISH_BEAM if set(languages) == {"en"} else _BEAM
+        if self._search and (memories := [encoded.memory for encoded in batch if encoded.memory]):
+            return [
+                Decoded(
+                    _text_tokens(guess.tokens, tokenizer),
+                    guess.mean_log_probability,
+                    encoded.silence_probability,
+                    guess.attention,
+                )
+                for encoded, guess in zip(batch, self._search.best(memories, prompts, width, limit), strict=True)
+            ]
         results = self._model.generate(
             _storage(np.concatenate([encoded.states for encoded in batch])),
             prompts,
-            beam_size=_ENGLISH_BEAM if set(languages) == {"en"} else _BEAM,
+            beam_size=width,
             repetition_penalty=1.2 if attempt > 1 else 1.0,
             max_length=2 * limit,  # CTranslate2 keeps half of this for a prompt
             return_scores=True,
@@ -110,20 +135,30 @@ class Whisper:
             for result in results
         ]
 
-    def words(self, encoded: Encoded, language: str, tokens: list[int]) -> list[Spoken]:
+    def words(self, encoded: Encoded, language: str, decoded: Decoded) -> list[Spoken]:
         """Timed by where the decoder's attention falls. A word's steps take in any pause before it."""
-        tokenizer = self._tokenizer(language)
-        frames = int(len(encoded.window) * STEP_SECONDS * 100)
-        aligned = self._model.align(_storage(encoded.states), tokenizer.sot_sequence, [tokens], frames)[0]
-        path = np.array(aligned.alignments)
-        reached = np.minimum(np.searchsorted(path[:, 0], np.arange(len(tokens) + 1)), len(path) - 1)
-        steps = np.rint(path[reached, 1] * _TICK_SECONDS / STEP_SECONDS).astype(int).tolist()
+        tokenizer, tokens = self._tokenizer(language), decoded.tokens
+        ticks = int(len(encoded.window) * STEP_SECONDS / _TICK_SECONDS)
+        if decoded.attention:
+            starts = np.array([*starting_ticks(decoded.attention, ticks), ticks])  # the last, if the text was cut off
+        else:
+            aligned = self._model.align(_storage(encoded.states), tokenizer.sot_sequence, [tokens], 2 * ticks)[0]
+            path = np.array(aligned.alignments)
+            starts = path[np.minimum(np.searchsorted(path[:, 0], np.arange(len(tokens) + 1)), len(path) - 1), 1]
+        steps = np.rint(starts * _TICK_SECONDS / STEP_SECONDS).astype(int).tolist()
         words, position = [], 0
         for text, word_tokens in zip(*tokenizer.split_to_word_tokens(tokens), strict=True):
             count = len(word_tokens)
             words.append(Spoken(steps[position], steps[position + count], text.replace("\ufffd", ""), count))
             position += count
         return words
+
+    def _languages(self, shares: NDArray[np.float32]) -> dict[str, float]:
+        """From how likely each token is to come first. The languages' own lie between these two."""
+        tokenizer = self._tokenizer("en")
+        tokens = sorted(range(tokenizer.sot + 1, tokenizer.translate), key=lambda token: -shares[token])
+        total = shares[tokens].sum() + 1e-20
+        return {str(self._vocabulary.id_to_token(t))[2:-2]: float(shares[t] / total) for t in tokens[:_LANGUAGES_KEPT]}
 
     def _tokenizer(self, language: str) -> Any:
         return Tokenizer(self._vocabulary, self._model.is_multilingual, "transcribe", language)
