@@ -101,7 +101,7 @@ def _convert(source: Path, weights: Weights, target: Path) -> None:
         mixed = graph.linear(attended, f"{layer}.attention.output.dense")
         state = normed(f"{layer}.attention.output.LayerNorm", state, mixed)
         wide = graph.node("Gelu", graph.linear(state, f"{layer}.intermediate.dense"))
-        state = normed(f"{layer}.output.LayerNorm", state, graph.linear(wide, f"{layer}.output.dense", "block"))
+        state = normed(f"{layer}.output.LayerNorm", state, graph.linear(wide, f"{layer}.output.dense", by_row=True))
 
     first_token = graph.node("Gather", state, np.array([0]), axis=1)
     pooling = source / "1_Pooling" / "config.json"

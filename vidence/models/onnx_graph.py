@@ -1,11 +1,11 @@
 """Transformers as ONNX graphs, built from published weights.
 
-On a CPU, ONNX Runtime runs an encoder about twice as fast as CTranslate2, chiefly through its fused attention.
+On a CPU, ONNX Runtime runs them about twice as fast as CTranslate2.
 """
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from vidence.models.hub import Weights
 
-_FUSED = {"DynamicQuantizeMatMul", "Gelu", "MatMulNBits", "MultiHeadAttention"}
-_BLOCK = 128
+_FUSED = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 
 
 class Graph:
@@ -44,22 +43,15 @@ class Graph:
     def layer(self, operator: str, value: str, name: str, **attributes: Any) -> str:
         return self.node(operator, value, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"], **attributes)
 
-    def linear(self, value: str, name: str, scaled: Literal["whole", "row", "block"] = "whole") -> str:
-        """An 8-bit layer. The smaller the parts in which its input is `scaled`, the less an outlier blurs the rest."""
-        matrix = self.weights[f"{name}.weight"]
-        rows, columns = matrix.shape
-        bias = self.weights.get(f"{name}.bias", np.zeros(rows, np.float32))
-        if scaled != "block":
-            levels, scales = quantised(matrix)
-            if scaled == "whole":
-                return self.node("DynamicQuantizeMatMul", value, levels.T, scales, "", bias)
-            peaks = self.node("Max", self.node("ReduceMax", self.node("Abs", value), axes=[-1]), np.array(1e-9, "f"))
-            product = self.node("DynamicQuantizeMatMul", self.node("Div", value, peaks), levels.T, scales)
-            return self.node("Add", self.node("Mul", product, peaks), bias)
-        levels, scales = quantised(matrix.reshape(rows, -1, _BLOCK))
-        unsigned = (levels.astype(np.int16) + 128).astype(np.uint8)
-        shape = {"K": columns, "N": rows, "bits": 8, "block_size": _BLOCK}
-        return self.node("MatMulNBits", value, unsigned, scales.ravel(), "", "", bias, accuracy_level=4, **shape)
+    def linear(self, value: str, name: str, by_row: bool = False) -> str:
+        """An 8-bit layer. Scaling its input `by_row` is slower, but one token's outliers then blur no other."""
+        levels, scales = quantised(self.weights[f"{name}.weight"])
+        bias = self.weights.get(f"{name}.bias", np.zeros_like(scales))
+        if not by_row:
+            return self.node("DynamicQuantizeMatMul", value, levels.T, scales, "", bias)
+        peaks = self.node("Max", self.node("ReduceMax", self.node("Abs", value), axes=[-1]), np.array(1e-9, "f"))
+        product = self.node("DynamicQuantizeMatMul", self.node("Div", value, peaks), levels.T, scales)
+        return self.node("Add", self.node("Mul", product, peaks), bias)
 
     def save(self, path: Path, inputs: Mapping[str, type], *results: str) -> None:
         declared = [

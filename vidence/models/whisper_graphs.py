@@ -41,7 +41,7 @@ def save_memory(shape: Shape, weights: Weights, path: Path) -> None:
 def save_step(shape: Shape, weights: Weights, timing_heads: list[tuple[int, int]], windows: int, path: Path) -> None:
     """Each row is a guess at one window's text, and takes one or more tokens further.
 
-    `parents` says which row of the past each continues, and `shares` how many tokens belong to each window.
+    `parents` says which row of the past each continues, and `counts` how many tokens belong to each window.
     `bias` is added to the logits. It gives the next token's log probabilities, the likeliest tokens, the timing heads'
     attention, and the new past. Each window's memory is an input of its own, since to stack them would copy them.
     """
@@ -53,13 +53,13 @@ def save_step(shape: Shape, weights: Weights, timing_heads: list[tuple[int, int]
     for number in range(shape["decoder_layers"]):
         layer, keys, values = f"layers.{number}", 2 * number, 2 * number + 1
         normed = graph.layer("LayerNormalization", state, f"{layer}.self_attn_layer_norm")
-        roles = [graph.linear(normed, f"{layer}.self_attn.{role}_proj", "row") for role in "qkv"]
+        roles = [graph.linear(normed, f"{layer}.self_attn.{role}_proj", by_row=True) for role in "qkv"]
         earlier = [graph.node("Gather", f"past{part}", "parents") for part in (keys, values)]
         attended, *kept = graph.results(
             3, "MultiHeadAttention", *roles, "", "", "", *earlier, num_heads=heads, unidirectional=1
         )
         past += kept
-        state = graph.node("Add", state, graph.linear(attended, f"{layer}.self_attn.out_proj", "row"))
+        state = graph.node("Add", state, graph.linear(attended, f"{layer}.self_attn.out_proj", by_row=True))
 
         memories = [(f"memory{window}.{keys}", f"memory{window}.{values}") for window in range(windows)]
         state, shares = _listen(graph, shape, state, layer, memories)
@@ -68,9 +68,9 @@ def save_step(shape: Shape, weights: Weights, timing_heads: list[tuple[int, int]
         state = _feed_forward(graph, state, layer)
 
     last = graph.layer("LayerNormalization", graph.node("Gather", state, np.array(-1), axis=1), "layer_norm")
-    scores = graph.node("LogSoftmax", graph.node("Add", graph.linear(last, "embed_tokens", "row"), "bias"))
+    scores = graph.node("LogSoftmax", graph.node("Add", graph.linear(last, "embed_tokens", by_row=True), "bias"))
     likeliest = graph.results(2, "TopK", scores, "choices")[1]
-    whole = dict.fromkeys(["tokens", "positions", "parents", "shares", "choices"], np.int64)
+    whole = dict.fromkeys(["tokens", "positions", "parents", "counts", "choices"], np.int64)
     real = ["bias", *(f"past{n}" for n in parts), *(f"memory{w}.{n}" for w in range(windows) for n in parts)]
     inputs = whole | dict.fromkeys(real, np.float32)
     graph.save(path, inputs, scores, likeliest, graph.node("Concat", *attention, axis=0), *past)
@@ -80,29 +80,27 @@ def _listen(
     graph: Graph, shape: Shape, state: str, layer: str, memories: list[tuple[str, str]]
 ) -> tuple[str, list[str]]:
     """Attention to the sound. Gives the new state, and each window's attention."""
-    size = shape["d_model"] // shape["decoder_attention_heads"]
+    heads = shape["decoder_attention_heads"]
+    size = shape["d_model"] // heads
     normed = graph.layer("LayerNormalization", state, f"{layer}.encoder_attn_layer_norm")
-    queries = graph.node("Mul", graph.linear(normed, f"{layer}.encoder_attn.q_proj", "row"), np.array(size**-0.5, "f"))
-    # Each query is a matrix of one row. For any more, the keys are first copied into tiles, which doubles the time.
-    queries = graph.node("Reshape", queries, np.array([-1, shape["decoder_attention_heads"], 1, size]))
-    by_window = graph.results(
-        len(memories), "Split", graph.node("Transpose", queries, perm=[1, 0, 2, 3]), "shares", axis=1
-    )
+    queries = graph.linear(normed, f"{layer}.encoder_attn.q_proj", by_row=True)
+    # Each query is a matrix of one row. With more, the keys are first copied into tiles, which doubles the time.
+    queries = graph.node("Reshape", queries, np.array([-1, heads, 1, size]))
+    by_head = graph.node("Transpose", graph.node("Mul", queries, np.array(size**-0.5, "f")), perm=[1, 0, 2, 3])
+    by_window = graph.results(len(memories), "Split", by_head, "counts", axis=1)
     shares, heard = [], []
     for query, (keys, values) in zip(by_window, memories, strict=True):
         shares.append(graph.node("Softmax", graph.node("MatMul", query, keys)))
         heard.append(graph.node("MatMul", shares[-1], values))
-    by_row = graph.node("Transpose", graph.node("Concat", *heard, axis=1), perm=[1, 0, 2, 3])
-    mixed = graph.linear(
-        graph.node("Reshape", by_row, graph.node("Shape", state)), f"{layer}.encoder_attn.out_proj", "row"
-    )
-    return graph.node("Add", state, mixed), shares
+    by_token = graph.node("Transpose", graph.node("Concat", *heard, axis=1), perm=[1, 0, 2, 3])
+    joined = graph.node("Reshape", by_token, graph.node("Shape", state))
+    return graph.node("Add", state, graph.linear(joined, f"{layer}.encoder_attn.out_proj", by_row=True)), shares
 
 
 def _feed_forward(graph: Graph, state: str, layer: str) -> str:
     normed = graph.layer("LayerNormalization", state, f"{layer}.final_layer_norm")
-    wide = graph.node("Gelu", graph.linear(normed, f"{layer}.fc1", "row"))
-    return graph.node("Add", state, graph.linear(wide, f"{layer}.fc2", "row"))
+    wide = graph.node("Gelu", graph.linear(normed, f"{layer}.fc1", by_row=True))
+    return graph.node("Add", state, graph.linear(wide, f"{layer}.fc2", by_row=True))
 
 
 def _graph(weights: Weights, half: str) -> Graph:

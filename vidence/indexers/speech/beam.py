@@ -112,7 +112,7 @@ class BeamSearch:
             "tokens": tokens,
             "positions": range(seen, seen + count),
             "parents": parents or [0] * len(tokens),
-            "shares": [number * count for number in rows] + [0] * spare,
+            "counts": [number * count for number in rows] + [0] * spare,
             "choices": [choices],
         }
         feed: dict[str, Any] = {name: np.array(numbers, np.int64) for name, numbers in whole.items()}
