@@ -4,7 +4,7 @@ import ctypes
 import sys
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -12,14 +12,21 @@ _kept: dict[Hashable, Any] = {}
 
 
 def kept(load: Callable[..., T], *arguments: Hashable) -> T:
-    model: T = _kept.get((load, arguments)) or _kept.setdefault((load, arguments), load(*arguments))
-    return model
+    if (model := _kept.get((load, arguments))) is None:
+        model = _kept.setdefault((load, arguments), load(*arguments))
+        _return_freed_memory()
+    return cast(T, model)
 
 
 def forget_models() -> None:
     _kept.clear()
+    _return_freed_memory()
+
+
+def _return_freed_memory() -> None:
+    """glibc holds on to what worker threads, and the loading of weights, have freed."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)  # glibc holds on to what worker threads have freed
+        trim(0)
 
 
 def cuda_fault() -> str | None:
