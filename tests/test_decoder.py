@@ -27,7 +27,7 @@ def whisper():
 def batch(whisper, truth):
     """Of different lengths, so that the windows end at different steps."""
     windows = []
-    for first, last in ((0, 1), (2, 2), (3, 5)):
+    for first, last in ((0, 3), (4, 4)):
         sound = speech(truth["said"][first]["start"], truth["said"][last]["end"])
         steps = sound[: len(sound) // STEP_SAMPLES * STEP_SAMPLES].reshape(-1, STEP_SAMPLES)
         windows.append(Window(steps, np.arange(len(steps)) * STEP_SECONDS, np.ones(len(steps), np.float32)))

@@ -10,8 +10,8 @@ import numpy as np
 from vidence.models.hub import Weights, model_folder
 
 CPU_ENCODER, CPU_MEMORY, CPU_STEP = "encoder.onnx", "memory.onnx", "step.onnx"
-CPU_BATCH = 3
-"""Windows that are decoded together. It is built into the step's graph."""
+CPU_BATCH = 2
+"""Windows that are decoded together. Each holds 37 MB with base. It is built into the step's graph."""
 _SHORT_NAME = re.compile(r"(tiny|base|small|medium)(\.en)?|large(-v[23])?|large-v3-turbo")
 
 

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
+from threading import Semaphore
 from typing import NamedTuple
 
 from vidence.evidence.ranges import Range
@@ -32,6 +33,8 @@ class Heard(NamedTuple):
 class Recogniser:
     def __init__(self, whisper: Whisper, language: str | None, workers: int) -> None:
         self._whisper, self._language, self._workers = whisper, language, workers
+        self._core = Semaphore(workers)
+        """Held while a model runs. One run more than there are cores would gain no time, and take 200 MB."""
 
     def hear(self, windows: Iterable[Window]) -> Iterator[Heard]:
         # Tasks start in order and wait only for earlier ones. The spare thread works while one waits.
@@ -41,7 +44,7 @@ class Recogniser:
         windows = iter(windows)
         try:
             while batch := [
-                pool.submit(self._whisper.encode, window, self._language)
+                pool.submit(self._encode, window, self._language)
                 for window in islice(windows, self._whisper.batch_size)
             ]:
                 votes = pool.submit(_language_votes, batch, votes)
@@ -63,7 +66,7 @@ class Recogniser:
             if not lost:
                 break
             again = [
-                (self._whisper.encode(window, language, attempt), language)
+                (self._encode(window, language, attempt), language)
                 for language in dict.fromkeys(language for _, language in lost)
                 for window in packed((window for window, spoken in lost if spoken == language), steps)
             ]
@@ -74,13 +77,18 @@ class Recogniser:
             found += more
         return Heard(sorted(found, key=lambda cue: cue.span), [window.span for window, _ in lost], until, usual)
 
+    def _encode(self, window: Window, language: str | None, attempt: int = 0) -> Encoded:
+        with self._core:
+            return self._whisper.encode(window, language, attempt)
+
     def _decode(
         self, batch: list[Encoded], languages: list[str], attempt: int
     ) -> tuple[list[Record], list[tuple[Window, str]]]:
         """Cues, and the speech that they leave out."""
         found: list[Record] = []
         lost: list[tuple[Window, str]] = []
-        results = self._whisper.decode(batch, languages, attempt)
+        with self._core:
+            results = self._whisper.decode(batch, languages, attempt)
         for encoded, language, decoded in zip(batch, languages, results, strict=True):
             words = [] if is_noise(decoded) else self._whisper.words(encoded, language, decoded)
             words, passed_over = find_lost_speech(before_any_loop(words, encoded.window), encoded.window)

@@ -100,6 +100,8 @@ class Whisper:
         The first asks for no timestamps: with them, Whisper leaves a window's last phrase for the next window.
         The second does, which keeps it from losing its place. The third also discourages repeats.
         """
+        if attempt and self._search and len(batch) > 1:  # CTranslate2's memory comes on top, and is never given back
+            return [self.decode([one], [spoken], attempt)[0] for one, spoken in zip(batch, languages, strict=True)]
         prompts = [t.sot_sequence + ([] if attempt else [t.no_timestamps]) for t in map(self._tokenizer, languages)]
         tokenizer = self._tokenizer(languages[0])
         if not attempt and set(languages) == {"zh"}:
