@@ -4,7 +4,7 @@ import json
 import re
 import threading
 
-from sites import Answer, Server
+from loopback import Answer, Server
 
 
 class Provider(Server):

@@ -12,8 +12,8 @@ from conftest import COMMAND, call, environment, settings, write_srt
 from hypothesis import given, seed
 from hypothesis import settings as budget
 from hypothesis import strategies as st
+from loopback import Answer
 from media import slide, write_slides
-from sites import Answer
 
 from vidence import Library, VidenceError
 from vidence.addresses import redacted

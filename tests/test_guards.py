@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 from conftest import DEMO, call, converse, run, settings, write_srt
+from loopback import Answer, Server
 from media import slide
-from sites import Answer, Server, Upload
+from sites import Upload
 
 from vidence import Library, VidenceError
 from vidence.addresses import is_public, literal_address, redacted, storable

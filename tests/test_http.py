@@ -14,10 +14,10 @@ import jwt
 import pytest
 from conftest import COMMAND, DEMO, call, converse, environment, run, settings, write_srt
 from cryptography.hazmat.primitives.asymmetric import rsa
+from loopback import Answer, Server
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
-from sites import Answer, Server
 
 from vidence import Library
 from vidence.server.app import build_server

@@ -4,7 +4,8 @@ import json
 
 import pytest
 from conftest import only_video, records, run, settings, state, texts
-from sites import Answer, Upload
+from loopback import Answer
+from sites import Upload
 
 from vidence import Library, VidenceError
 from vidence.sources.platforms import link_in, platform_id

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import httpx2
 import pytest
 from conftest import COMMAND, DEMO, environment, write_srt
+from loopback import Answer
 from playwright.sync_api import expect, sync_playwright
-from sites import Answer
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 YT = "abcDEF12345"

@@ -5,8 +5,9 @@ import time
 
 import pytest
 from conftest import DEMO, only_video, records, settings, state, texts, write_srt
+from loopback import Answer
 from media import clock_face, copy_stream, slide, speech, subtitles_from, time_shown, write_media, write_slides
-from sites import Answer, Upload
+from sites import Upload
 from yt_dlp.aes import aes_cbc_encrypt_bytes
 
 from vidence import Library, VidenceError
