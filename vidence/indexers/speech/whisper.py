@@ -156,7 +156,7 @@ class Whisper:
         return words
 
     def _languages(self, shares: NDArray[np.float32]) -> dict[str, float]:
-        """From how likely each token is to come first. The languages' own lie between these two."""
+        """From how likely each token is to come first. Their tokens lie between `sot` and `translate`."""
         tokenizer = self._tokenizer("en")
         tokens = sorted(range(tokenizer.sot + 1, tokenizer.translate), key=lambda token: -shares[token])
         total = shares[tokens].sum() + 1e-20
