@@ -1,5 +1,6 @@
-"""The decoder that runs in ONNX Runtime, held against CTranslate2's."""
+"""Whisper in ONNX Runtime, held against Whisper in CTranslate2."""
 
+import shutil
 from difflib import SequenceMatcher
 from itertools import combinations_with_replacement
 
@@ -8,58 +9,103 @@ import pytest
 from conftest import settings
 from media import speech
 
-from vidence.indexers.speech.beam import BeamSearch
+from vidence.indexers.speech.merging import merged_states
+from vidence.indexers.speech.network import Search
 from vidence.indexers.speech.timing import _best_path
+from vidence.indexers.speech.token_rules import TokenRules
 from vidence.indexers.speech.whisper import Whisper
 from vidence.indexers.speech.windows import STEP_SAMPLES, STEP_SECONDS, Window
+from vidence.models.onnx_graph import Graph, quantised
+from vidence.models.runtime import open_session
 from vidence.models.whisper import whisper_folder
 
 MODEL = "openai/whisper-base"
-END, ENGLISH_PROMPT = 50257, [50258, 50259, 50359, 50363]
+ENGLISH_PROMPT = [50258, 50259, 50359, 50363]
 
 
 @pytest.fixture(scope="module")
-def whisper():
-    return Whisper(MODEL, settings().models, "cpu", 1)
+def windows(truth):
+    """Of different lengths, so that they end at different steps."""
+    sounds = [speech(truth["said"][first]["start"], truth["said"][last]["end"]) for first, last in ((0, 3), (4, 4))]
+    stepped = [sound[: len(sound) // STEP_SAMPLES * STEP_SAMPLES].reshape(-1, STEP_SAMPLES) for sound in sounds]
+    return [Window(steps, np.arange(len(steps)) * STEP_SECONDS, np.ones(len(steps), np.float32)) for steps in stepped]
 
 
 @pytest.fixture(scope="module")
-def batch(whisper, truth):
-    """Of different lengths, so that the windows end at different steps."""
-    windows = []
-    for first, last in ((0, 3), (4, 4)):
-        sound = speech(truth["said"][first]["start"], truth["said"][last]["end"])
-        steps = sound[: len(sound) // STEP_SAMPLES * STEP_SAMPLES].reshape(-1, STEP_SAMPLES)
-        windows.append(Window(steps, np.arange(len(steps)) * STEP_SECONDS, np.ones(len(steps), np.float32)))
-    return [whisper.encode(window, None) for window in windows]
+def ours(windows):
+    whisper = Whisper(MODEL, settings().models, "cpu", 1)
+    return whisper, [whisper.encode(window, None) for window in windows]
 
 
-def spoken(whisper, batch):
-    decoded = whisper.decode(batch, ["en"] * len(batch), 0)
+@pytest.fixture(scope="module")
+def reference(windows, tmp_path_factory):
+    folder, converted = tmp_path_factory.mktemp("ready") / "model", whisper_folder(MODEL, settings().models)
+    shutil.copytree(converted, folder, ignore=shutil.ignore_patterns("*.onnx"))
+    whisper = Whisper(str(folder), settings().models, "cpu", 1)
+    return whisper, [whisper.encode(window, None) for window in windows]
+
+
+def spoken(whisper, batch, attempt):
+    decoded = whisper.decode(batch, ["en"] * len(batch), attempt)
     return [whisper.words(encoded, "en", one) for encoded, one in zip(batch, decoded, strict=True)]
 
 
-def test_both_runtimes_hear_the_same_words_at_the_same_times(whisper, batch):
-    assert all(encoded.memory for encoded in batch)
-    reference = spoken(whisper, [encoded._replace(memory=None) for encoded in batch])
-    for ours, theirs in zip(spoken(whisper, batch), reference, strict=True):
-        likeness = SequenceMatcher(None, [word.text for word in ours], [word.text for word in theirs], autojunk=False)
+@pytest.mark.parametrize("attempt", [0, 1])
+def test_both_runtimes_hear_the_same_words_at_the_same_times(ours, reference, attempt):
+    assert type(ours[0]._network) is not type(reference[0]._network)
+    for one, other in zip(spoken(*ours, attempt), spoken(*reference, attempt), strict=True):
+        likeness = SequenceMatcher(None, [word.text for word in one], [word.text for word in other], autojunk=False)
+        assert len(one) > 5
         assert likeness.ratio() > 0.9
-        pairs = [(ours[a + n], theirs[b + n]) for a, b, size in likeness.get_matching_blocks() for n in range(size)]
-        assert np.percentile([abs(one.end_step - other.end_step) for one, other in pairs], 80) * STEP_SECONDS < 0.1
+        pairs = [(one[a + n], other[b + n]) for a, b, size in likeness.get_matching_blocks() for n in range(size)]
+        assert np.percentile([abs(a.end_step - b.end_step) for a, b in pairs], 80) * STEP_SECONDS < 0.1
 
 
-def test_both_runtimes_tell_the_same_language(whisper, batch):
-    reference = whisper.encode(batch[0].window, None, attempt=1)
-    assert reference.memory is None
-    assert batch[0].languages["en"] == pytest.approx(reference.languages["en"], abs=0.02)
+def test_both_runtimes_tell_the_same_language(ours, reference):
+    assert ours[1][0].languages["en"] == pytest.approx(reference[1][0].languages["en"], abs=0.02)
 
 
-def test_a_text_that_reaches_the_limit_is_cut_there(batch):
-    search = BeamSearch(whisper_folder(MODEL, settings().models), END)
-    whole, cut = (search.best([batch[1].memory], [ENGLISH_PROMPT], 2, limit)[0] for limit in (200, 4))
-    assert (whole.tokens[-1], len(whole.attention)) == (END, len(whole.tokens))
+def test_a_text_that_reaches_the_limit_is_cut_there(ours):
+    whisper, batch = ours
+    whole, cut = (whisper._network.decode([batch[1].sound], Search([ENGLISH_PROMPT], 2, n))[0] for n in (200, 4))
+    assert len(whole.attention) == len(whole.tokens) + 1
     assert (cut.tokens, len(cut.attention)) == (whole.tokens[:4], 4)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "allowed"),
+    [([], [4, 5, 6, 7]), ([4], [0, 1, 2, 3]), ([5, 0], [0, 1, 2, 3, 6, 7]), ([4, 0, 6], [3, 6, 7])],
+)
+def test_phrases_lie_between_timestamps_that_never_go_back(tokens, allowed):
+    rules = TokenRules(8, 3, 4, {"suppress_ids": [], "suppress_ids_begin": []})
+    scores = np.log(np.array([0.2] * 4 + [0.05] * 4, np.float32))
+    shares = np.exp(rules.in_timed_text(scores, tokens, against_repeats=False))
+    assert np.flatnonzero(shares).tolist() == allowed
+    assert shares.sum() == pytest.approx(1)
+
+
+def test_the_last_attempt_prefers_a_new_word_to_a_repeat_that_is_a_little_likelier():
+    rules = TokenRules(8, 3, 4, {"suppress_ids": [], "suppress_ids_begin": []})
+    scores = np.log(np.array([0.6, 0.3] + [0.01] * 6, np.float32))
+    assert [rules.in_timed_text(scores, [4, 0], against).argmax() for against in (False, True)] == [0, 1]
+
+
+def test_merging_keeps_each_distinct_sound_and_its_length():
+    random = np.random.default_rng(0)
+    sounds, lengths = random.standard_normal((40, 16)), random.integers(1, 5, 40)
+    states = np.repeat(sounds, lengths, axis=0) + 0.01 * random.standard_normal((lengths.sum(), 16))
+    means, found = merged_states(states.astype(np.float32), 40)
+    assert found.tolist() == lengths.tolist()
+    assert means == pytest.approx(np.add.reduceat(states, np.cumsum(lengths) - lengths) / lengths[:, None], abs=1e-5)
+
+
+def test_an_8_bit_layer_does_not_overflow_on_the_largest_inputs(tmp_path):
+    weight = np.random.default_rng(0).uniform(0.9, 1, (32, 64)).astype(np.float32) * np.repeat([[1], [-1]], 16, axis=0)
+    assert np.abs(quantised(weight)[0].astype(int).reshape(-1, 2).sum(axis=1)).max() <= 128
+    graph = Graph({"layer.weight": weight})
+    graph.save(tmp_path / "a.onnx", {"x": np.float32}, graph.linear("x", "layer"))
+    ones = np.ones((4, 64), np.float32)
+    assert open_session(tmp_path / "a.onnx").run(None, {"x": ones})[0] == pytest.approx(ones @ weight.T, rel=0.01)
 
 
 @pytest.mark.parametrize("shape", [(1, 5), (3, 1), (4, 7), (5, 3)])

@@ -2,6 +2,7 @@ import shutil
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import DEMO, only_video, records, run, state, texts
 from media import footage, slide, write_media, write_slides
@@ -29,6 +30,24 @@ def test_the_demos_lines_are_read_in_order_for_as_long_as_they_are_shown(demo, t
     assert found == close_to(shown)
     title = records(demo, DEMO, "ocr")[0]
     assert title.box == pytest.approx((0.07, 0.12, 0.82, 0.24), abs=0.04)
+
+
+def test_lines_far_apart_keep_their_places(library, tmp_path):
+    places = {"North west": (30, 20), "North east": (1050, 20), "Middle": (590, 340), "South east": (1050, 660)}
+    image, font = slide(size=(1280, 720)), ImageFont.load_default(30)
+    draw = ImageDraw.Draw(image)
+    for text, place in places.items():
+        draw.text(place, text, "black", font)
+    path = write_slides(tmp_path / "v.mp4", (2, image))
+    library.ingest(path)
+    assert {r.text: np.multiply(r.box, (1280, 720) * 2).tolist() for r in records(library, path, "ocr")} == {
+        text: pytest.approx(draw.textbbox(place, text, font), abs=14) for text, place in places.items()
+    }
+
+
+def test_huge_letters_are_read(library, tmp_path):
+    image = slide("HILL TOP", size=(1280, 720), top=200, font_size=250)
+    assert lines(library, write_slides(tmp_path / "v.mp4", (2, image))) == close_to([("HILL TOP", 0, 2)])
 
 
 def test_every_change_of_text_is_caught_and_keeps_a_frame(library, tmp_path):

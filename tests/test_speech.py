@@ -196,3 +196,10 @@ def test_mandarin_is_found_in_either_script(library, shared):
     assert library.context(path).languages == ["zh"]
     assert "向来" in texts(library, path, "asr")[0]
     assert [len(library.search(query).moments) for query in ('"向来密不可分"', '"向來密不可分"')] == [1, 1]
+
+
+def test_a_voice_deep_in_radio_noise_is_heard(library, shared):
+    path = shared / "speech" / "long" / "apollo11-radio.mp3"
+    library.ingest(path, model="base", embed=False)
+    cues = records(library, path, "asr")
+    assert sum(len(cue.words) for cue in cues if 28 < cue.start_seconds < 60) > 30

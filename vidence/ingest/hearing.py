@@ -13,7 +13,7 @@ from vidence.ingest.captions import state_captions
 from vidence.ingest.options import Options
 from vidence.ingest.work import Work, is_finished, unread
 from vidence.media.container import StreamPass, sound_stream
-from vidence.models.runtime import kept
+from vidence.models.runtime import kept, return_freed_memory
 from vidence.models.whisper import whisper_name
 from vidence.timecodes import citation
 
@@ -117,6 +117,7 @@ class _Hearing:
                 edit.set_state("speech", "partial", _RUNNING)
         self._work.workshop.catalog.catch_up()
         self._cues, self._committed = [], monotonic()
+        return_freed_memory()
 
     def _commit(self, edit: Edit, covered: list[Range]) -> Track:
         assert self._whisper is not None

@@ -13,7 +13,7 @@ from vidence.evidence.store import cleared_meanwhile
 from vidence.ingest.options import Options
 from vidence.ingest.work import Work, is_finished, unread
 from vidence.media.container import WHOLE
-from vidence.models.runtime import kept
+from vidence.models.runtime import kept, return_freed_memory
 
 if TYPE_CHECKING:
     from vidence.indexers.screen.scan import Scan
@@ -60,6 +60,7 @@ def scan(work: Work, spans: list[Range]) -> None:
         for frame in found.frames:
             (work.scratch / (frame.image or "")).unlink(missing_ok=True)
         workshop.catalog.catch_up()
+        return_freed_memory()
         if found.interruption:
             raise found.interruption
 

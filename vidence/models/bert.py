@@ -80,13 +80,13 @@ def _convert(source: Path, weights: Weights, target: Path) -> None:
     shape = json.loads((source / "config.json").read_bytes())
     if shape["model_type"] not in ("bert", "roberta", "xlm-roberta"):
         raise ValueError(f"it is of type {shape['model_type']}, not BERT or RoBERTa")
-    graph = Graph({name.removeprefix("bert.").removeprefix("roberta."): tensor for name, tensor in weights.items()})
+    graph = Graph({name.removeprefix("bert.").removeprefix("roberta."): weights.pop(name) for name in list(weights)})
 
     def normed(name: str, *summands: str) -> str:
         return graph.layer("LayerNormalization", graph.node("Sum", *summands), name, epsilon=shape["layer_norm_eps"])
 
     def table(name: str) -> NDArray[Any]:
-        return graph.weights[f"embeddings.{name}_embeddings.weight"]
+        return graph.weights.pop(f"embeddings.{name}_embeddings.weight")  # the words are most of the model
 
     first_position = 0 if shape["model_type"] == "bert" else shape["pad_token_id"] + 1
     state = normed(
@@ -105,9 +105,9 @@ def _convert(source: Path, weights: Weights, target: Path) -> None:
 
     first_token = graph.node("Gather", state, np.array([0]), axis=1)
     pooling = source / "1_Pooling" / "config.json"
-    if "classifier.weight" in weights:
+    if "classifier.weight" in graph.weights:
         result = graph.linear(graph.node("Tanh", graph.linear(first_token, "pooler.dense")), "classifier")
-    elif "classifier.out_proj.weight" in weights:
+    elif "classifier.out_proj.weight" in graph.weights:
         result = graph.linear(graph.node("Tanh", graph.linear(first_token, "classifier.dense")), "classifier.out_proj")
     elif pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token"):
         result = first_token

@@ -17,6 +17,8 @@ Weights = dict[str, NDArray[Any]]
 Converter = Callable[[Path, Weights, Path], None]
 """Given a checkpoint's folder and weights, writes the runnable model into the last folder."""
 
+CONVERSION = 2
+"""Part of each converted folder's name. Raise it when what is converted changes."""
 _DOWNLOADED = ["*.json", "model.safetensors", "model-*.safetensors", "model.bin", "vocabulary.txt"]
 _KEPT = ["tokenizer.json", "preprocessor_config.json"]
 
@@ -53,7 +55,7 @@ def converted_path(name: str, cache: str) -> Path:
     local = Path(name).expanduser()
     versions = sorted((str(file.resolve()), file.stat().st_mtime_ns) for file in local.glob("*.safetensors"))
     mark = hashlib.sha256(repr(versions or name).encode()).hexdigest()[:8]
-    return Path(cache).expanduser() / f"{re.sub(r'[^A-Za-z0-9.]+', '-', local.name)}-{mark}"
+    return Path(cache).expanduser() / f"{re.sub(r'[^A-Za-z0-9.]+', '-', local.name)}-{mark}-{CONVERSION}"
 
 
 def unavailable(name: str, reason: str, retry: bool = False) -> VidenceError:
@@ -83,7 +85,7 @@ def _build(name: str, source: Path, draft: Path, convert: Converter) -> None:
             weights = {
                 key: tensor.astype(np.float32, copy=False)
                 for file in source.glob("model*.safetensors")
-                for key, tensor in load_file(file).items()
+                for key, tensor in load_file(file, backend="pread").items()  # mapped, it would be in memory twice
             }
             convert(source, weights, draft)
         except (KeyError, TypeError, ValueError, FileNotFoundError, SafetensorError) as error:

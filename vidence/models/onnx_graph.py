@@ -14,6 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 from vidence.models.hub import Weights
 
 _FUSED = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
+_ROWS_AT_ONCE = 1024
 
 
 class Graph:
@@ -59,9 +60,12 @@ class Graph:
             for name, kind in inputs.items()
         ]
         outputs = [helper.make_empty_tensor_value_info(result) for result in results]
-        graph = helper.make_graph(self.nodes, path.stem, declared, outputs, self.constants)
+        graph = helper.make_graph(self.nodes, path.stem, declared, outputs)
         operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        path.write_bytes(helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString())
+        model = helper.make_model(graph, opset_imports=operators, ir_version=9)
+        while self.constants:  # moved one by one, since each helper above would copy them all
+            model.graph.initializer.append(self.constants.pop())
+        path.write_bytes(model.SerializeToString())
 
     def _constant(self, array: NDArray[Any]) -> str:
         name = f"constant{len(self.constants)}"
@@ -69,8 +73,17 @@ class Graph:
         return name
 
 
-def quantised(array: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
-    """Levels, and one scale for each run along the last axis."""
-    scales = np.maximum(np.maximum(array.max(axis=-1), -array.min(axis=-1)), 1e-12) / 127
-    levels = array / scales[..., None]
-    return np.rint(levels, out=levels).astype(np.int8), scales.astype(np.float32)
+def quantised(matrix: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Levels, and one scale for each row.
+
+    Without VNNI, x86 multiplies levels by inputs of up to 255 and adds each neighbouring pair in 16 bits. So that this
+    cannot overflow, no pair's sum passes 128 either. That costs a fraction of a bit, and spares a slower way.
+    """
+    levels, scales = np.empty(matrix.shape, np.int8), np.empty(len(matrix), np.float32)
+    for first in range(0, len(matrix), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        part = matrix[rows]
+        peaks = np.abs(np.hstack([part, part[:, :-1:2] + part[:, 1::2]])).max(axis=1)
+        scales[rows] = np.maximum(peaks, 1e-12) / 127
+        levels[rows] = np.rint(part / scales[rows, None])
+    return levels, scales

@@ -14,17 +14,17 @@ _kept: dict[Hashable, Any] = {}
 def kept(load: Callable[..., T], *arguments: Hashable) -> T:
     if (model := _kept.get((load, arguments))) is None:
         model = _kept.setdefault((load, arguments), load(*arguments))
-        _return_freed_memory()
+        return_freed_memory()
     return cast(T, model)
 
 
 def forget_models() -> None:
     _kept.clear()
-    _return_freed_memory()
+    return_freed_memory()
 
 
-def _return_freed_memory() -> None:
-    """glibc holds on to what worker threads, and the loading of weights, have freed."""
+def return_freed_memory() -> None:
+    """glibc holds on to what each thread has freed. Over hours, that comes to hundreds of megabytes."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
@@ -52,6 +52,4 @@ def open_session(model: Path) -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # it would be planned again for every new input size
-    # Without this, 8-bit sums overflow on x86 processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

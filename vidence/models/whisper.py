@@ -11,7 +11,7 @@ from vidence.models.hub import Weights, model_folder
 
 CPU_ENCODER, CPU_MEMORY, CPU_STEP = "encoder.onnx", "memory.onnx", "step.onnx"
 CPU_BATCH = 2
-"""Windows that are decoded together. Each holds 37 MB with base. It is built into the step's graph."""
+"""Windows that are decoded together. Each holds 18 MB with base. It is built into the step's graph."""
 _SHORT_NAME = re.compile(r"(tiny|base|small|medium)(\.en)?|large(-v[23])?|large-v3-turbo")
 
 
@@ -35,21 +35,25 @@ def whisper_folder(name: str, cache: str) -> Path:
 def _convert(source: Path, weights: Weights, target: Path) -> None:
     from vidence.models.whisper_graphs import save_encoder, save_memory, save_step
 
+    generation = source / "generation_config.json"
     shape = json.loads((source / "config.json").read_bytes())
-    specification = _specification(source, shape, weights)
+    shape |= json.loads(generation.read_bytes()) if generation.exists() else {}
+    layers, heads = shape["decoder_layers"], shape["decoder_attention_heads"]
+    upper_heads = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
+    shape["alignment_heads"] = shape.get("alignment_heads") or upper_heads
     save_encoder(shape, weights, target / CPU_ENCODER)
     save_memory(shape, weights, target / CPU_MEMORY)
-    save_step(shape, weights, specification.config.alignment_heads, CPU_BATCH, target / CPU_STEP)
+    save_step(shape, weights, CPU_BATCH, target / CPU_STEP)
+    specification = _specification(source, shape, weights)
     specification.validate()
     specification.optimize(quantization="int8")
     specification.save(str(target))
 
 
 def _specification(source: Path, shape: dict[str, Any], weights: Weights) -> Any:
+    """CTranslate2's form of the model. It takes the layers out of `weights`, so that none is held twice."""
     from ctranslate2.specs import WhisperSpec
 
-    generation_file = source / "generation_config.json"
-    generation = shape | (json.loads(generation_file.read_bytes()) if generation_file.exists() else {})
     layers, heads = shape["decoder_layers"], shape["decoder_attention_heads"]
     model = WhisperSpec(shape["encoder_layers"], shape["encoder_attention_heads"], layers, heads)
 
@@ -63,10 +67,9 @@ def _specification(source: Path, shape: dict[str, Any], weights: Weights) -> Any
     # Older tokenizer files stop before the timestamp tokens.
     tokens += [f"<|{step * 0.02:.2f}|>" for step in range(shape["vocab_size"] - len(tokens))]
     model.register_vocabulary(tokens)
-    upper_heads = [(layer, head) for layer in range(layers // 2, layers) for head in range(heads)]
-    model.config.alignment_heads = generation.get("alignment_heads") or upper_heads
-    model.config.suppress_ids = generation.get("suppress_tokens") or []
-    model.config.suppress_ids_begin = generation.get("begin_suppress_tokens") or []
+    model.config.alignment_heads = shape["alignment_heads"]
+    model.config.suppress_ids = shape.get("suppress_tokens") or []
+    model.config.suppress_ids_begin = shape.get("begin_suppress_tokens") or []
     model.config.lang_ids = [n for n, token in enumerate(tokens) if re.fullmatch(r"<\|[a-z]{2,3}\|>", token)]
     return model
 
@@ -91,8 +94,8 @@ def _fill_stack(stack: Any, weights: Weights, name: str) -> None:
 
 def _set_linear(layer: Any, weights: Weights, *names: str) -> None:
     """Several names fuse into one layer. A missing bias is zero."""
-    matrices = [weights[f"{name}.weight"] for name in names]
-    biases = [weights.get(f"{name}.bias", np.zeros(len(weights[f"{name}.weight"]), np.float32)) for name in names]
+    matrices = [weights.pop(f"{name}.weight") for name in names]
+    biases = [weights.get(f"{name}.bias", np.zeros(len(matrices[0]), np.float32)) for name in names]
     layer.weight, layer.bias = np.concatenate(matrices), np.concatenate(biases)
 
 

@@ -38,12 +38,14 @@ def save_memory(shape: Shape, weights: Weights, path: Path) -> None:
     graph.save(path, {"states": np.float32}, *results)
 
 
-def save_step(shape: Shape, weights: Weights, timing_heads: list[tuple[int, int]], windows: int, path: Path) -> None:
+def save_step(shape: Shape, weights: Weights, windows: int, path: Path) -> None:
     """Each row is a guess at one window's text, and takes one or more tokens further.
 
     `parents` says which row of the past each continues, and `counts` how many tokens belong to each window.
-    `bias` is added to the logits. It gives the next token's log probabilities, the likeliest tokens, the timing heads'
-    attention, and the new past. Each window's memory is an input of its own, since to stack them would copy them.
+    `bias` is added to the logits. A window's `weights` are added to its attention scores, since a key may stand for
+    several ticks. Each window's memory is an input of its own, since to stack them would copy them.
+
+    It gives the next token's log probabilities, the likeliest tokens, the timing heads' attention, and the new past.
     """
     graph, heads = _graph(weights, "decoder"), shape["decoder_attention_heads"]
     parts = range(2 * shape["decoder_layers"])
@@ -61,9 +63,9 @@ def save_step(shape: Shape, weights: Weights, timing_heads: list[tuple[int, int]
         past += kept
         state = graph.node("Add", state, graph.linear(attended, f"{layer}.self_attn.out_proj", by_row=True))
 
-        memories = [(f"memory{window}.{keys}", f"memory{window}.{values}") for window in range(windows)]
+        memories = [(f"memory{w}.{keys}", f"memory{w}.{values}", f"weights{w}") for w in range(windows)]
         state, shares = _listen(graph, shape, state, layer, memories)
-        if chosen := [head for at, head in timing_heads if at == number]:
+        if chosen := [head for at, head in shape["alignment_heads"] if at == number]:
             attention.append(graph.node("Gather", graph.node("Concat", *shares, axis=1), np.array(chosen)))
         state = _feed_forward(graph, state, layer)
 
@@ -72,12 +74,13 @@ def save_step(shape: Shape, weights: Weights, timing_heads: list[tuple[int, int]
     likeliest = graph.results(2, "TopK", scores, "choices")[1]
     whole = dict.fromkeys(["tokens", "positions", "parents", "counts", "choices"], np.int64)
     real = ["bias", *(f"past{n}" for n in parts), *(f"memory{w}.{n}" for w in range(windows) for n in parts)]
+    real += [f"weights{window}" for window in range(windows)]
     inputs = whole | dict.fromkeys(real, np.float32)
     graph.save(path, inputs, scores, likeliest, graph.node("Concat", *attention, axis=0), *past)
 
 
 def _listen(
-    graph: Graph, shape: Shape, state: str, layer: str, memories: list[tuple[str, str]]
+    graph: Graph, shape: Shape, state: str, layer: str, memories: list[tuple[str, str, str]]
 ) -> tuple[str, list[str]]:
     """Attention to the sound. Gives the new state, and each window's attention."""
     heads = shape["decoder_attention_heads"]
@@ -89,8 +92,8 @@ def _listen(
     by_head = graph.node("Transpose", graph.node("Mul", queries, np.array(size**-0.5, "f")), perm=[1, 0, 2, 3])
     by_window = graph.results(len(memories), "Split", by_head, "counts", axis=1)
     shares, heard = [], []
-    for query, (keys, values) in zip(by_window, memories, strict=True):
-        shares.append(graph.node("Softmax", graph.node("MatMul", query, keys)))
+    for query, (keys, values, weights) in zip(by_window, memories, strict=True):
+        shares.append(graph.node("Softmax", graph.node("Add", graph.node("MatMul", query, keys), weights)))
         heard.append(graph.node("MatMul", shares[-1], values))
     by_token = graph.node("Transpose", graph.node("Concat", *heard, axis=1), perm=[1, 0, 2, 3])
     joined = graph.node("Reshape", by_token, graph.node("Shape", state))

@@ -1,9 +1,10 @@
 """Finding the lines in part of a frame, at no finer a scale than their size needs."""
 
-import cv2
+import numpy as np
+from numpy.typing import NDArray
 
 from vidence.evidence.records import Box
-from vidence.indexers.screen.changes import edges
+from vidence.indexers.screen.changes import differing
 from vidence.indexers.screen.ocr import Ocr, Region
 from vidence.media.pictures import Image, grey
 
@@ -11,6 +12,9 @@ _COARSE_SIDE = 640
 _FINE_SIDE = 1100
 _SMALLEST_LINE_PIXELS = 12
 _MARGIN = 16
+_FAINTEST_STROKE = 30
+_ROW_GAP, _COLUMN_GAP = 32, 128
+"""Pixels. Wide enough that lines which were apart are still found apart."""
 
 
 class LineFinder:
@@ -40,14 +44,40 @@ class LineFinder:
         return found
 
     def _within(self, image: Image, first: int, last: int, scale: float) -> list[Region]:
-        """The detector's time goes with area, so blank margins are cut off."""
-        left, top, width, height = cv2.boundingRect(edges(grey(image[first:last])))
-        if not width:
+        """The detector's time goes with area, so margins are cut off and blank stretches are closed up."""
+        if min(last - first, image.shape[1]) < 3:
             return []
-        top, bottom = max(first, first + top - _MARGIN), min(last, first + top + height + _MARGIN)
-        left, right = max(0, left - _MARGIN), left + width + _MARGIN
-        regions = self._ocr.find(image[top:bottom, left:right], scale)
-        return [r._replace(centre_x=r.centre_x + left, centre_y=r.centre_y + top) for r in regions]
+        pixels = grey(image[first:last])
+        rows = _worth_seeing(differing(pixels[2:], pixels[:-2], _FAINTEST_STROKE).max(axis=1), _ROW_GAP)
+        columns = differing(pixels[:, 2:], pixels[:, :-2], _FAINTEST_STROKE).max(axis=0)
+        columns = _worth_seeing(columns, _COLUMN_GAP)
+        if not (len(rows) and len(columns)):
+            return []
+        regions = self._ocr.find(image[first + rows].take(columns, axis=1), scale)
+        return [_spread_out(region, first + rows, columns) for region in regions]
+
+
+def _worth_seeing(changes: Image, gap: int) -> NDArray[np.intp]:
+    """The rows or columns to keep, given those that differ from the next but one. No blank is left wider than `gap`."""
+    busy = np.flatnonzero(changes) + 1
+    if not len(busy):
+        return busy
+    places = np.arange(max(0, busy[0] - _MARGIN), min(len(changes) + 2, busy[-1] + _MARGIN + 1))
+    return places[np.searchsorted(busy, places + gap // 2, "right") > np.searchsorted(busy, places - gap // 2)]
+
+
+def _spread_out(region: Region, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Region:
+    """Back to the whole picture. A line is stretched only by a blank that was closed up in its middle."""
+
+    def restored(centre: float, size: float, kept: NDArray[np.intp]) -> tuple[float, float]:
+        reach = 0.0 if region.degrees else max(0.0, size - 0.7 * min(region.width, region.height)) / 2
+        inner = np.clip([int(centre - reach), int(centre + reach)], 0, len(kept) - 1)
+        before, after = (kept[inner] - inner).tolist()
+        return centre + (before + after) / 2, size + after - before
+
+    x, width = restored(region.centre_x, region.width, columns)
+    y, height = restored(region.centre_y, region.height, rows)
+    return Region(x, y, width, height, region.degrees)
 
 
 def _joined(regions: list[Region]) -> list[Region]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidence.media.pictures import Image, grey, resized
-from vidence.models.ocr import DETECTOR, recogniser
+from vidence.models.ocr import DETECTOR, RECOGNISER, ocr_model
 from vidence.models.runtime import open_session
 
 MODEL = "RapidOCR PP-OCRv6 small"
@@ -51,8 +51,8 @@ class Text(NamedTuple):
 
 class Ocr:
     def __init__(self, model_cache: str) -> None:
-        self._detector = open_session(DETECTOR)
-        self._recogniser = open_session(recogniser(model_cache))
+        self._detector = open_session(ocr_model(DETECTOR, model_cache))
+        self._recogniser = open_session(ocr_model(RECOGNISER, model_cache))
         self._alphabet = ["", *self._recogniser.get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
 
     def find(self, image: Image, scale: float) -> list[Region]:

@@ -3,9 +3,9 @@
 import re
 import shutil
 from collections import deque
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from threading import BoundedSemaphore
+from typing import Self
 
 import cv2
 import numpy as np
@@ -23,23 +23,49 @@ _LINES_FOR_ANOTHER_TRY = 200
 
 
 class LineReader:
-    def __init__(self, ocr: Ocr, pool: Executor) -> None:
-        self._ocr, self._pool = ocr, pool
+    """Lines are read in other threads, and by the caller when too many wait and when its block ends.
+
+    That leaves a core for decoding, which cannot be split, and keeps lines in hand for whenever a core is free.
+    """
+
+    def __init__(self, ocr: Ocr, workers: int) -> None:
+        self._ocr, self._pool = ocr, ThreadPoolExecutor(max(1, workers - 1), "screen")
         self._remembered: deque[tuple[Image, Future[Text]]] = deque(maxlen=_REMEMBERED_LINES)
-        self._room = BoundedSemaphore(_WAITING_LINES)
+        self._waiting: deque[tuple[Image, Future[Text]]] = deque()
         # Tesseract is slow, and most illegible lines are just blurred. It earns more tries by succeeding.
         self._tesseract_tries = float(_FIRST_TESSERACT_TRIES)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        while self._waiting and not error:
+            self._read_next()
+        self._pool.shutdown(cancel_futures=True)
 
     def read(self, line: Image) -> Future[Text]:
         ink = _ink(line)
         for known, text in reversed(self._remembered):
             if known.shape == ink.shape and cv2.absdiff(known, ink).max() <= CHANGED:
                 return text
-        self._room.acquire()
-        text = self._pool.submit(self._read, line)
-        text.add_done_callback(lambda _: self._room.release())
+        if len(self._waiting) >= _WAITING_LINES:
+            self._read_next()
+        text = Future()
         self._remembered.append((ink, text))
+        self._waiting.append((line, text))
+        self._pool.submit(self._read_next)
         return text
+
+    def _read_next(self) -> None:
+        try:
+            line, text = self._waiting.popleft()
+        except IndexError:  # the caller has read it
+            return
+        try:
+            text.set_result(self._read(line))
+        except BaseException as error:
+            text.set_exception(error)
+            raise
 
     def _read(self, line: Image) -> Text:
         text = self._ocr.read(line)

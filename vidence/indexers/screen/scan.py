@@ -1,7 +1,6 @@
 """One pass over the picture: decoding, watching and reading overlap, each in threads of its own."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import cv2
@@ -47,7 +46,7 @@ def scan_screen(
     reached: Callable[[float], None],
 ) -> Scan:
     cv2.setNumThreads(1)  # its pictures here are too small to gain, and its threads would spin
-    with media.open() as container, ThreadPoolExecutor(workers, "screen") as pool:
+    with media.open() as container, LineReader(ocr, workers) as reader:
         stream = picture_stream(container)
         assert stream is not None
         stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", max(1, workers // 2)
@@ -55,7 +54,7 @@ def scan_screen(
         frames, sightings, interruption, until = [], [], None, span[1]
         watcher, keeper = None, FrameKeeper(frame_gap_seconds)
         with ahead(samples(decoding), _SAMPLES_AHEAD) as looks:
-            finder, reader = LineFinder(ocr), LineReader(ocr, pool)
+            finder = LineFinder(ocr)
             for sample in looks:
                 if watcher and not watcher.fits(sample):  # the picture changed size in mid-stream
                     sightings += watcher.finish(sample.frame_seconds)
@@ -74,7 +73,7 @@ def scan_screen(
             sightings += watcher.finish(covered[-1][1])
         for sighting in sightings:  # the frame on screen at the span's start may have been up for long
             sighting.start_seconds = min(max(sighting.start_seconds, span[0]), sighting.end_seconds)
-        return Scan(frames, screen_text(sightings), covered, interruption)
+    return Scan(frames, screen_text(sightings), covered, interruption)
 
 
 def text_provenance(used_tesseract: bool, settings: dict[str, str]) -> Provenance:
@@ -84,14 +83,13 @@ def text_provenance(used_tesseract: bool, settings: dict[str, str]) -> Provenanc
 
 def read_picture(picture: Picture, ocr: Ocr, workers: int) -> ScreenText:
     """All the text of a single frame."""
-    with ThreadPoolExecutor(workers, "screen") as pool:
-        reader = LineReader(ocr, pool)
+    with LineReader(ocr, workers) as reader:
         found = LineFinder(ocr).find(picture.image, closely=True)
         sightings = [
             Sighting(box, region.width / region.height, reader.read(cut_out(picture.image, region)), 0.0, 0, 1.0)
             for region, box in found
         ]
-        text = screen_text(sightings)
+    text = screen_text(sightings)
     timed = [Record(picture.start_seconds, picture.end_seconds, line.text, box=line.box) for line in text.records]
     return text._replace(records=timed)
 

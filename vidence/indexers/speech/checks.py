@@ -3,7 +3,8 @@
 import re
 
 from vidence.evidence.ranges import merged
-from vidence.indexers.speech.whisper import Decoded, Spoken
+from vidence.indexers.speech.network import Decoded
+from vidence.indexers.speech.whisper import Spoken
 from vidence.indexers.speech.windows import STEP_SECONDS, VOICED, Window
 
 _REPEATS = re.compile(r"(.{1,40}?)\1{2,}", re.DOTALL)

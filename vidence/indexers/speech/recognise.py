@@ -18,6 +18,9 @@ _SURE_OF_LANGUAGE = 0.9
 _RETRY_STEPS = (WINDOW_STEPS, WINDOW_STEPS // 6)
 """The last try takes a few seconds at a time: slow, but Whisper cannot lose its place in so little."""
 
+Lost = tuple[Window, str]
+"""Speech that no cue covers, and its language."""
+
 
 class Heard(NamedTuple):
     """One batch's result. Batches come in time order."""
@@ -63,30 +66,30 @@ class Recogniser:
         languages = [_language_of(encoded, usual) for encoded in batch]
         found, lost = self._decode(batch, languages, 0)
         for attempt, steps in enumerate(_RETRY_STEPS, 1):
-            if not lost:
-                break
-            again = [
-                (self._encode(window, language, attempt), language)
-                for language in dict.fromkeys(language for _, language in lost)
-                for window in packed((window for window, spoken in lost if spoken == language), steps)
-            ]
-            if not again:  # too faint to count as speech by itself
-                lost = []
-                break
-            more, lost = self._decode([e for e, _ in again], [language for _, language in again], attempt)
+            more, lost = self._retry(lost, attempt, steps)
             found += more
         return Heard(sorted(found, key=lambda cue: cue.span), [window.span for window, _ in lost], until, usual)
 
-    def _encode(self, window: Window, language: str | None, attempt: int = 0) -> Encoded:
-        with self._core:
-            return self._whisper.encode(window, language, attempt)
+    def _retry(self, lost: list[Lost], attempt: int, steps: int) -> tuple[list[Record], list[Lost]]:
+        """What is too faint to count as speech by itself is dropped."""
+        found: list[Record] = []
+        still_lost: list[Lost] = []
+        for language in dict.fromkeys(language for _, language in lost):
+            windows = packed((window for window, spoken in lost if spoken == language), steps)
+            while batch := [self._encode(window, language) for window in islice(windows, self._whisper.batch_size)]:
+                cues, passed_over = self._decode(batch, [language] * len(batch), attempt)
+                found += cues
+                still_lost += passed_over
+        return found, still_lost
 
-    def _decode(
-        self, batch: list[Encoded], languages: list[str], attempt: int
-    ) -> tuple[list[Record], list[tuple[Window, str]]]:
+    def _encode(self, window: Window, language: str | None) -> Encoded:
+        with self._core:
+            return self._whisper.encode(window, language)
+
+    def _decode(self, batch: list[Encoded], languages: list[str], attempt: int) -> tuple[list[Record], list[Lost]]:
         """Cues, and the speech that they leave out."""
         found: list[Record] = []
-        lost: list[tuple[Window, str]] = []
+        lost: list[Lost] = []
         with self._core:
             results = self._whisper.decode(batch, languages, attempt)
         for encoded, language, decoded in zip(batch, languages, results, strict=True):

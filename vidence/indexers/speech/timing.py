@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 _SMOOTHING_TICKS = 7
 
 
-def starting_ticks(attention: list[NDArray[np.float32]], ticks: int) -> list[int]:
-    """`attention` has heads by ticks for each token. Only the first `ticks` hold sound."""
-    shares = np.stack(attention, axis=1)[..., : max(ticks, 1)]
-    shares /= shares.sum(axis=2, keepdims=True) + 1e-20
+def starting_ticks(attention: NDArray[np.float32]) -> list[int]:
+    """`attention` is heads by tokens by ticks."""
+    shares = attention / (attention.sum(axis=2, keepdims=True) + 1e-20)
     standing = (shares - shares.mean(axis=1, keepdims=True)) / (shares.std(axis=1, keepdims=True) + 1e-20)
     padded = np.pad(standing.mean(axis=0), ((0, 0), (_SMOOTHING_TICKS // 2,) * 2), "reflect")
     return _best_path(np.median(sliding_window_view(padded, _SMOOTHING_TICKS, axis=1), axis=2))

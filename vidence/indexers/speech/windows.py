@@ -19,6 +19,8 @@ WINDOW_STEPS = int(30 / STEP_SECONDS)
 VOICED = 0.5
 MAYBE_VOICED = 0.25
 
+_AFRESH_SAMPLES = int(10 / STEP_SECONDS) * STEP_SAMPLES
+"""The detector starts again this often. Left to run, it comes to take a noisy voice for background."""
 _MARGIN_STEPS = 8
 _SHORTEST_WORD_STEPS = 4
 _CUT_SEARCH_STEPS = int(7 / STEP_SECONDS)
@@ -57,7 +59,8 @@ def voiced_sound(chunks: Iterable[Sound]) -> Iterator[Window]:
         samples = np.pad(chunk.samples, (0, -len(chunk.samples) % STEP_SAMPLES))
         # The detector misses quiet recordings, and writes into its input: give it a louder copy.
         gain = np.float32(np.clip(0.3 / max(float(np.abs(samples).max()), 1e-6), 1, 30))
-        voice = get_vad_model()(samples * gain).ravel()
+        pieces = np.split(samples * gain, range(_AFRESH_SAMPLES, len(samples), _AFRESH_SAMPLES))
+        voice = np.concatenate([get_vad_model()(piece).ravel() for piece in pieces])
         steps = Window(
             samples.reshape(-1, STEP_SAMPLES), chunk.start_seconds + np.arange(len(voice)) * STEP_SECONDS, voice
         )
