@@ -99,13 +99,16 @@ def test_merging_keeps_each_distinct_sound_and_its_length():
     assert means == pytest.approx(np.add.reduceat(states, np.cumsum(lengths) - lengths) / lengths[:, None], abs=1e-5)
 
 
-def test_an_8_bit_layer_does_not_overflow_on_the_largest_inputs(tmp_path):
+@pytest.mark.parametrize(("full_range", "largest_pair"), [(False, 128), (True, 254)])
+def test_an_8_bit_layer_does_not_overflow_on_the_largest_inputs(tmp_path, full_range, largest_pair):
     weight = np.random.default_rng(0).uniform(0.9, 1, (32, 64)).astype(np.float32) * np.repeat([[1], [-1]], 16, axis=0)
-    assert np.abs(quantised(weight)[0].astype(int).reshape(-1, 2).sum(axis=1)).max() <= 128
-    graph = Graph({"layer.weight": weight})
+    pairs = quantised(weight, full_range)[0].astype(int).reshape(-1, 2).sum(axis=1)
+    assert largest_pair - 2 <= np.abs(pairs).max() <= largest_pair
+    graph = Graph({"layer.weight": weight}, full_range)
     graph.save(tmp_path / "a.onnx", {"x": np.float32}, graph.linear("x", "layer"))
     ones = np.ones((4, 64), np.float32)
-    assert open_session(tmp_path / "a.onnx").run(None, {"x": ones})[0] == pytest.approx(ones @ weight.T, rel=0.01)
+    session = open_session(tmp_path / "a.onnx", full_range)
+    assert session.run(None, {"x": ones})[0] == pytest.approx(ones @ weight.T, rel=0.01)
 
 
 @pytest.mark.parametrize("shape", [(1, 5), (3, 1), (4, 7), (5, 3)])

@@ -26,7 +26,7 @@ class TextModel:
 
     def __init__(self, folder: Path) -> None:
         with ThreadPoolExecutor(1) as thread:
-            session = thread.submit(open_session, folder / _GRAPH)
+            session = thread.submit(open_session, folder / _GRAPH, full_range=True)
             self._tokenizer = _tokenizer(folder / "tokenizer.json")
         self._session = session.result()
 
@@ -80,7 +80,10 @@ def _convert(source: Path, weights: Weights, target: Path) -> None:
     shape = json.loads((source / "config.json").read_bytes())
     if shape["model_type"] not in ("bert", "roberta", "xlm-roberta"):
         raise ValueError(f"it is of type {shape['model_type']}, not BERT or RoBERTa")
-    graph = Graph({name.removeprefix("bert.").removeprefix("roberta."): weights.pop(name) for name in list(weights)})
+    graph = Graph(
+        {name.removeprefix("bert.").removeprefix("roberta."): weights.pop(name) for name in list(weights)},
+        full_range=True,  # a question is compared with stored embeddings, so it needs the weights that made them
+    )
 
     def normed(name: str, *summands: str) -> str:
         return graph.layer("LayerNormalization", graph.node("Sum", *summands), name, epsilon=shape["layer_norm_eps"])

@@ -17,19 +17,17 @@ Weights = dict[str, NDArray[Any]]
 Converter = Callable[[Path, Weights, Path], None]
 """Given a checkpoint's folder and weights, writes the runnable model into the last folder."""
 
-CONVERSION = 2
-"""Part of each converted folder's name. Raise it when what is converted changes."""
 _DOWNLOADED = ["*.json", "model.safetensors", "model-*.safetensors", "model.bin", "vocabulary.txt"]
 _KEPT = ["tokenizer.json", "preprocessor_config.json"]
 
 
-def model_folder(name: str, cache: str, convert: Converter) -> Path:
+def model_folder(name: str, cache: str, convert: Converter, revision: str = "") -> Path:
     """Once a model has been converted, this touches no network."""
     local = Path(name).expanduser()
     if (local / "model.bin").is_file():  # a ready-made CTranslate2 model
         return local
     return built_once(
-        converted_path(name, cache),
+        converted_path(name, cache, revision),
         lambda draft: _build(name, local if local.is_dir() else _download(name), draft, convert),
     )
 
@@ -51,11 +49,12 @@ def built_once(target: Path, build: Callable[[Path], None]) -> Path:
     return target
 
 
-def converted_path(name: str, cache: str) -> Path:
+def converted_path(name: str, cache: str, revision: str = "") -> Path:
+    """A converter takes a new `revision` when what it wrote before can no longer be run."""
     local = Path(name).expanduser()
     versions = sorted((str(file.resolve()), file.stat().st_mtime_ns) for file in local.glob("*.safetensors"))
     mark = hashlib.sha256(repr(versions or name).encode()).hexdigest()[:8]
-    return Path(cache).expanduser() / f"{re.sub(r'[^A-Za-z0-9.]+', '-', local.name)}-{mark}-{CONVERSION}"
+    return Path(cache).expanduser() / f"{re.sub(r'[^A-Za-z0-9.]+', '-', local.name)}-{mark}{revision}"
 
 
 def unavailable(name: str, reason: str, retry: bool = False) -> VidenceError:

@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from vidence.models.hub import CONVERSION, built_once
+from vidence.models.hub import built_once
 
 DETECTOR, RECOGNISER = "PP-OCRv6_det_small", "PP-OCRv6_rec_small"
+_REVISION = "-2"
 _SMALLEST_LAYER = 90
 
 
 def ocr_model(name: str, cache: str) -> Path:
     source = Path(str(files("rapidocr") / "models" / f"{name}.onnx"))
-    target = Path(cache).expanduser() / f"{name}-{source.stat().st_size}-{CONVERSION}"
+    target = Path(cache).expanduser() / f"{name}-{source.stat().st_size}{_REVISION}"
     return built_once(target, lambda folder: _convert(source, folder / "model.onnx")) / "model.onnx"
 
 

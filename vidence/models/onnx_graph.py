@@ -20,8 +20,9 @@ _ROWS_AT_ONCE = 1024
 class Graph:
     """Each method adds nodes, and returns the name of their result."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, full_range: bool = False) -> None:
         self.weights = weights
+        self._full_range = full_range
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -37,7 +38,7 @@ class Graph:
 
     def lookup(self, table: NDArray[Any], rows: str) -> str:
         """From a table that is kept in 8 bits."""
-        levels, scales = quantised(table)
+        levels, scales = quantised(table, self._full_range)
         found = self.node("Cast", self.node("Gather", levels, rows), to=TensorProto.FLOAT)
         return self.node("Mul", found, self.node("Gather", scales[:, None], rows))
 
@@ -46,7 +47,7 @@ class Graph:
 
     def linear(self, value: str, name: str, by_row: bool = False) -> str:
         """An 8-bit layer. Scaling its input `by_row` is slower, but one token's outliers then blur no other."""
-        levels, scales = quantised(self.weights[f"{name}.weight"])
+        levels, scales = quantised(self.weights[f"{name}.weight"], self._full_range)
         bias = self.weights.get(f"{name}.bias", np.zeros_like(scales))
         if not by_row:
             return self.node("DynamicQuantizeMatMul", value, levels.T, scales, "", bias)
@@ -73,17 +74,18 @@ class Graph:
         return name
 
 
-def quantised(matrix: NDArray[Any]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def quantised(matrix: NDArray[Any], full_range: bool = False) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     """Levels, and one scale for each row.
 
     Without VNNI, x86 multiplies levels by inputs of up to 255 and adds each neighbouring pair in 16 bits. So that this
-    cannot overflow, no pair's sum passes 128 either. That costs a fraction of a bit, and spares a slower way.
+    cannot overflow, no pair's sum passes 128 either. That costs a fraction of a bit. With `full_range` it is not paid,
+    and such processors multiply in a slower way.
     """
     levels, scales = np.empty(matrix.shape, np.int8), np.empty(len(matrix), np.float32)
     for first in range(0, len(matrix), _ROWS_AT_ONCE):
         rows = slice(first, first + _ROWS_AT_ONCE)
         part = matrix[rows]
-        peaks = np.abs(np.hstack([part, part[:, :-1:2] + part[:, 1::2]])).max(axis=1)
+        peaks = np.abs(part if full_range else np.hstack([part, part[:, :-1:2] + part[:, 1::2]])).max(axis=1)
         scales[rows] = np.maximum(peaks, 1e-12) / 127
         levels[rows] = np.rint(part / scales[rows, None])
     return levels, scales

@@ -43,8 +43,11 @@ def cuda_fault() -> str | None:
     return None
 
 
-def open_session(model: Path) -> Any:
-    """One thread a call. Callers run a call on each core, which scales far better than splitting one."""
+def open_session(model: Path, full_range: bool = False) -> Any:
+    """One thread a call. Callers run a call on each core, which scales far better than splitting one.
+
+    A graph that was built with `full_range` must be opened with it.
+    """
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -52,4 +55,6 @@ def open_session(model: Path) -> Any:
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # it would be planned again for every new input size
+    if full_range:
+        options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

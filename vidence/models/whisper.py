@@ -9,6 +9,7 @@ import numpy as np
 
 from vidence.models.hub import Weights, model_folder
 
+SPEECH_REVISION = "-2"
 CPU_ENCODER, CPU_MEMORY, CPU_STEP = "encoder.onnx", "memory.onnx", "step.onnx"
 CPU_BATCH = 2
 """Windows that are decoded together. Each holds 18 MB with base. It is built into the step's graph."""
@@ -29,7 +30,7 @@ def is_published(name: str) -> bool:
 
 
 def whisper_folder(name: str, cache: str) -> Path:
-    return model_folder(name, cache, _convert)
+    return model_folder(name, cache, _convert, SPEECH_REVISION)
 
 
 def _convert(source: Path, weights: Weights, target: Path) -> None:

@@ -78,8 +78,11 @@ def model_names(settings: Settings) -> dict[str, str]:
 
 
 def model_checks(settings: Settings) -> Iterator[Check]:
+    from vidence.models.whisper import SPEECH_REVISION
+
     for name, job in model_names(settings).items():
-        if converted_path(name, settings.models).exists() or Path(name, "model.bin").is_file():
+        converted = converted_path(name, settings.models, SPEECH_REVISION if job == "speech" else "")
+        if converted.exists() or Path(name, "model.bin").is_file():
             yield Check(f"{job} model", "ok", name)
         else:
             yield Check(f"{job} model", "warning", f"{name} is not here yet, and ingest will download it", _FETCH)
