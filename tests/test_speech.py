@@ -203,3 +203,11 @@ def test_a_voice_deep_in_radio_noise_is_heard(library, shared):
     library.ingest(path, model="base", embed=False)
     cues = records(library, path, "asr")
     assert sum(len(cue.words) for cue in cues if 28 < cue.start_seconds < 60) > 30
+
+
+def test_voices_that_talk_over_each_other_give_no_stock_sentence(library, shared):
+    path = shared / "video" / "film-dialogue.mp4"
+    library.ingest(path, model="base", screen=False, embed=False)
+    heard = " ".join(texts(library, path, "asr"))
+    assert "jewel" in heard or state(library, path, "speech") == "partial"
+    assert "next video" not in heard

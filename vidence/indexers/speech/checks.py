@@ -11,10 +11,14 @@ _REPEATS = re.compile(r"(.{1,40}?)\1{2,}", re.DOTALL)
 _SHORTEST_LOOP_WORDS = 12
 _LONGEST_WORD_STEPS = int(2.5 / STEP_SECONDS)
 _LOST_TAIL_STEPS = int(1.2 / STEP_SECONDS)
+_LEAST_LOG_PROBABILITY = -0.9
+"""For each token. Speech deep in noise stays above this, and sentences that were never said fall below it."""
 
 
-def is_noise(decoded: Decoded) -> bool:
-    return not decoded.tokens or (decoded.silence_probability > 0.6 and decoded.mean_log_probability < -1)
+def is_made_up(decoded: Decoded, window: Window) -> bool:
+    """A lone word is given the benefit of the doubt, since it is too short to be decoded again."""
+    is_lone_word = _voiced_steps(window) <= _LOST_TAIL_STEPS and decoded.silence_probability <= 0.6
+    return not decoded.tokens or (decoded.mean_log_probability < _LEAST_LOG_PROBABILITY and not is_lone_word)
 
 
 def before_any_loop(words: list[Spoken], window: Window) -> list[Spoken]:

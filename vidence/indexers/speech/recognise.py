@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vidence.evidence.ranges import Range
 from vidence.evidence.records import Record
-from vidence.indexers.speech.checks import before_any_loop, find_lost_speech, is_noise
+from vidence.indexers.speech.checks import before_any_loop, find_lost_speech, is_made_up
 from vidence.indexers.speech.cues import in_simplified, to_cues
 from vidence.indexers.speech.whisper import Encoded, Whisper
 from vidence.indexers.speech.windows import WINDOW_STEPS, Window, packed
@@ -93,7 +93,7 @@ class Recogniser:
         with self._core:
             results = self._whisper.decode(batch, languages, attempt)
         for encoded, language, decoded in zip(batch, languages, results, strict=True):
-            words = [] if is_noise(decoded) else self._whisper.words(encoded, language, decoded)
+            words = [] if is_made_up(decoded, encoded.window) else self._whisper.words(encoded, language, decoded)
             words, passed_over = find_lost_speech(before_any_loop(words, encoded.window), encoded.window)
             cues = to_cues(words, encoded.window)
             found += map(in_simplified, cues) if language == "zh" else cues
