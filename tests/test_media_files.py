@@ -148,8 +148,9 @@ def test_every_reference_video_ingests(library, shared):
     reply = library.ingest(shared / "video", model="base")
     assert (reply.errors, len(reply.videos)) == ([], len(list((shared / "video").iterdir())) - 1)
     assert {video.capabilities["frames"].state for video in reply.videos} == {"available"}
-    unheard = {video.title for video in reply.videos if video.capabilities["speech"].state in ("partial", "error")}
-    assert unheard <= {"film-dialogue"}  # its actors talk over each other
+    speech = {(video.title, video.capabilities["speech"].state) for video in reply.videos}
+    unheard = {(title, found) for title, found in speech if found in ("partial", "error")}
+    assert unheard <= {("film-dialogue", "partial")}  # its actors talk over each other
     for query, title in {
         '"nuclear fusion"': "lecture-astronomy-vfr",
         "shown: 确定可以信任的人类朋友": "hardsub-zh-strip-10min",

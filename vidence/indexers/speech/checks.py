@@ -12,7 +12,7 @@ _SHORTEST_LOOP_WORDS = 12
 _LONGEST_WORD_STEPS = int(2.5 / STEP_SECONDS)
 _LOST_TAIL_STEPS = int(1.2 / STEP_SECONDS)
 _LEAST_LOG_PROBABILITY = -0.9
-"""For each token. Speech deep in noise stays above this, and sentences that were never said fall below it."""
+"""For each token. Speech deep in noise mostly stays above this. So does text that is invented with confidence."""
 
 
 def is_made_up(decoded: Decoded, window: Window) -> bool:
